@@ -1,0 +1,35 @@
+"""Every failure that dreamenv reports on purpose. Each message names the cause, the place and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DreamenvError(Exception):
+    """The base of all dreamenv's errors."""
+
+
+class InputError(DreamenvError):
+    """A file, action or setting that cannot be used."""
+
+
+class SimulatorError(DreamenvError):
+    """The simulator could not answer. The episode is unchanged, and the agent must not be shown this."""
+
+
+class BadReply(SimulatorError):
+    """One reply was unusable; another attempt may do better."""
+
+
+class NoUsableReply(SimulatorError):
+    """Every attempt gave a bad reply."""
+
+
+class ContextOverflow(SimulatorError):
+    """The prompt does not fit the model's window."""
+
+
+def near_miss(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about `word`; empty when nothing is close."""
+    by_lower_case = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""

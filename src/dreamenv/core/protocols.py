@@ -1,0 +1,68 @@
+"""The contracts between the layers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypedDict
+
+from pydantic import JsonValue
+
+from dreamenv.core.trajectory import Action, Observation, Usage
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    """A final assistant message is continued, and the reply includes it."""
+    seed: int = 0
+    max_tokens: int | None = None
+    """For a model whose settings name no limit."""
+    ending: Callable[[str], int | None] = lambda text: None
+    """Where the reply so far has come to its end, if it has. A model may stop there."""
+
+    @property
+    def begun(self) -> str:
+        return self.messages[-1]["content"] if self.messages[-1]["role"] == "assistant" else ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str = ""
+    finished: bool = True
+    """False when the reply was cut off rather than ended by the model."""
+    usage: Usage = field(default_factory=Usage)
+
+
+class Model(Protocol):
+    """Messages in, a reply out."""
+
+    @property
+    def plain(self) -> bool:
+        """True for a model that writes the observation directly, with no reasoning and no tags."""
+
+    def identity(self) -> JsonValue:
+        """Everything about the model that affects its answers. Stored answers are keyed on it."""
+
+    async def window(self) -> int:
+        """How many tokens the prompt and the reply may hold together."""
+
+    async def complete(self, request: Request) -> Reply: ...
+
+    async def aclose(self) -> None:
+        """Release connections. The model can still be used afterwards."""
+
+
+class Environment(Protocol):
+    """Something an agent acts in, real or simulated."""
+
+    async def reset(self) -> str:
+        """Go back to the start and return the first screen, or '' where there is none."""
+
+    async def step(self, action: Action | JsonValue) -> Observation: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,110 @@
+"""Actions, observations and the one trajectory format: JSON Lines, a trajectory a line."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue, RootModel, field_validator
+
+from dreamenv.core.files import read_records, validate, write_text
+
+Source = Literal["fault", "contract", "known", "model", "real"]
+Origin = Literal["recorded", "derived", "generated"]
+
+
+def digest(*parts: object) -> str:
+    """A stable name for JSON values, whatever the order of their keys."""
+    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+class Record(BaseModel):
+    """Immutable data that refuses fields it does not know, so that a typo is never ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Action(RootModel[JsonValue]):
+    """What an agent does, as its domain writes it: a tool call, keystrokes, or a GUI action."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @property
+    def name(self) -> str:
+        """The tool's name, or '' when this is not a tool call."""
+        name = self.root.get("name") if isinstance(self.root, dict) else None
+        return name if isinstance(name, str) else ""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        arguments = self.root.get("arguments") if isinstance(self.root, dict) else None
+        return arguments if isinstance(arguments, dict) else {}
+
+    @cached_property
+    def text(self) -> str:
+        """One spelling for equal actions."""
+        return self.root if isinstance(self.root, str) else json.dumps(self.root, sort_keys=True, ensure_ascii=False)
+
+
+class Usage(Record):
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Observation(Record):
+    """What the environment returned. Only `text` and `is_error` are for the agent."""
+
+    text: str
+    is_error: bool = False
+    source: Source = "real"
+    """Which stage answered."""
+    origin: Origin = "recorded"
+    """Where the text first came from. A repeated guess has source `known` and origin `generated`."""
+    reasoning: str = ""
+    usage: Usage | None = None
+    narrowed: tuple[str, ...] = ()
+    """What was left out of the prompt to fit the model's window."""
+
+
+class Turn(Record):
+    action: Action
+    observation: Observation
+
+
+class Trajectory(Record):
+    version: int = 1
+    domain: str
+    screen: str = ""
+    """What was on show before the first action."""
+    task: str = ""
+    from_start: bool = True
+    """False when earlier steps are missing, so the state that these began in is unknown."""
+    turns: list[Turn]
+    meta: dict[str, JsonValue] = {}
+
+    @field_validator("version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        return check_version(version)
+
+    def to_line(self) -> str:
+        # ASCII, so that no reader splits a row at U+2028.
+        return json.dumps({"version": self.version, **self.model_dump(exclude_defaults=True)}) + "\n"
+
+
+def check_version(version: int) -> int:
+    if version != 1:
+        raise ValueError(f"this dreamenv reads version 1, not {version}. Upgrade dreamenv")
+    return version
+
+
+def read_trajectories(path: Path) -> Iterator[Trajectory]:
+    for place, record in read_records(path):
+        yield validate(Trajectory, record, place)
+
+
+def write_trajectories(path: Path, trajectories: Iterable[Trajectory]) -> None:
+    write_text(path, (trajectory.to_line() for trajectory in trajectories))

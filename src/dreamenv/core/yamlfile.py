@@ -1,0 +1,110 @@
+"""YAML that holds only JSON's types, so `no`, `007` and `2024-05-01` stay the text they look like."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from dreamenv.core.errors import InputError
+from dreamenv.core.files import Location, M, read_text, validate
+
+MAX_DEPTH = 100
+MAX_ALIASED = 10_000_000
+"""Values and characters that aliases may add to a document."""
+
+_SCALARS = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"-?(?:0|[1-9][0-9]{0,30})",
+    "float": r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+]?[0-9]+)?",
+    "merge": r"<<",
+}
+
+
+class _Loader(yaml.CSafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        None: [(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in _SCALARS.items()]
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+                key.tag = "tag:yaml.org,2002:str"
+        return super().construct_mapping(node, deep)
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Only double quotes keep the rarer line breaks exactly.
+        style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
+        is_number = re.fullmatch(_SCALARS["float"], text)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "'" if is_number else style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def read_yaml(model: type[M], path: Path) -> M:
+    text = read_text(path)
+    try:
+        _check_limits(text)
+        data = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        began = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{began}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}.") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{path}: should hold 'field: value' lines.")
+    return validate(model, data, lambda location: place_in(path, location))
+
+
+def dump_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def place_in(path: Path, location: Location) -> str:
+    """`path:line` for a field, or for the nearest thing that holds it."""
+    node, line = yaml.compose(read_text(path), _Loader), 0
+    for step in location:
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line
+                    break
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+    return f"{path}:{line + 1}"
+
+
+def _check_limits(text: str) -> None:
+    """Measure the document from its events, before anything recurses into it or expands an alias."""
+    anchored: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    size = aliased = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 10
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchored[anchor] = size - start
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = len(event.value) + 10
+            size += anchored[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchored.get(event.anchor, 0)
+            aliased += anchored.get(event.anchor, 0)
+        if len(opened) > MAX_DEPTH or aliased > MAX_ALIASED:
+            problem = f"it nests over {MAX_DEPTH} deep" if len(opened) > MAX_DEPTH else "its aliases expand too far"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]

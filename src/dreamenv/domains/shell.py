@@ -1,0 +1,101 @@
+"""Whether a shell command only reads. It is parsed, never run, and anything unfamiliar is a write."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from functools import lru_cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from dreamenv.domains.base import Effect
+
+_BASH = Language(tree_sitter_bash.language())
+
+_READERS = (
+    "basename cat cksum cmp column comm cut diff dirname du echo egrep expand false fgrep fold grep head id join ls"
+    " md5sum nl od paste printenv pwd readlink realpath rev seq sha1sum sha256sum sha512sum strings tac tail test tr"
+    " true type uname wc which whoami"
+)
+_MOVERS = "df free ps pgrep uptime stat w who"
+# Programs that read unless an argument matches.
+_WRITING_ARGUMENTS = {
+    "date": r"-\w*s.*|--s.*|\d.*",
+    "file": r"-\w*C.*|--co.*",
+    "find": r"-(?:delete|exec|ok|fprint|fls).*",
+    "printf": r"-v.*",
+    "rg": r"--(?:pre|hostname-bin).*",
+    "sort": r"-\w*[oR].*|--(?:o|com|ra).*",
+    "tail": r"-\w*[fF].*|--f.*",
+    "tree": r"-\w*[oR].*",
+}
+_GIT_READS = {"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"}
+_UNSETTLERS = {"alias", "at", "bg", "coproc", "crontab", "enable", "exec", "hash", "nohup", "screen", "service"}
+_UNSETTLERS |= {"setsid", "systemctl", "tmux", "trap"}
+_PLAIN_SYNTAX = {"program", "list", "pipeline", "redirected_statement", "command_name", "comment", "file_descriptor"}
+_PLAIN_SYNTAX |= {"word", "number", "string", "string_content", "raw_string", "concatenation"}
+
+
+@lru_cache(maxsize=4096)
+def effect(command: str) -> Effect:
+    root = Parser(_BASH).parse(command.encode()).root_node
+    effects = {_node_effect(node) for node in _walk(root)} | {Effect.WRITE if root.has_error else Effect.READ}
+    return next(e for e in (Effect.UNSETTLE, Effect.WRITE, Effect.VOLATILE, Effect.READ) if e in effects)
+
+
+def recalls(command: str) -> bool:
+    """Whether the command looks back at the commands before it."""
+    return bool(re.search(r"\$\{?[?_]|PIPESTATUS|LINENO|(?<![#$\[])![!$^*\w-]|^\^|\b(?:history|fc)\b", command))
+
+
+def _walk(root: Node) -> Iterator[Node]:
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(node.children)
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def _node_effect(node: Node) -> Effect:
+    if node.type in ("&", "function_definition"):
+        return Effect.UNSETTLE
+    if node.type == "command":
+        try:
+            return _program_effect(shlex.split(_text(node)))
+        except ValueError:
+            return Effect.WRITE
+    if node.type == "file_redirect":
+        harmless = re.fullmatch(r"[\d&]?>>?\s*/dev/null|\d?>&\d|<\s*(?!/dev|/proc|/sys)[\w./-]+", _text(node))
+        return Effect.READ if harmless else Effect.WRITE
+    return Effect.READ if not node.is_named or node.type in _PLAIN_SYNTAX else Effect.WRITE
+
+
+def _program_effect(words: list[str]) -> Effect:
+    program, *arguments = words or [""]
+    if program in _UNSETTLERS or ({"-d", "--detach", "--daemon"} & set(arguments) and program in ("docker", "podman")):
+        return Effect.UNSETTLE
+    if program in ("sh", "bash", "zsh", "eval", "sudo") and re.search(r"(?<![&>])&(?![&>])|nohup", " ".join(arguments)):
+        return Effect.UNSETTLE
+    if not _reads(program, arguments):
+        return Effect.WRITE
+    moves = program == "date" or program in _MOVERS.split()
+    return Effect.VOLATILE if moves or any(re.search(r"^/(?:proc|sys|dev)\b", a) for a in arguments) else Effect.READ
+
+
+def _reads(program: str, arguments: list[str]) -> bool:
+    operands = [argument for argument in arguments if argument == "-" or not argument.startswith("-")]
+    if program in _WRITING_ARGUMENTS:
+        return not any(re.fullmatch(_WRITING_ARGUMENTS[program], argument) for argument in arguments)
+    if program == "uniq":  # a second operand is the output file
+        return len(operands) <= 1 and not any(re.search(r"[*?\[{]", operand) for operand in operands)
+    if program == "sed":
+        return (
+            arguments[:1] == ["-n"] and operands == arguments[1:] != [] and bool(re.fullmatch(r"[\d,$]+p", operands[0]))
+        )
+    if program == "git":
+        return bool(_GIT_READS & set(arguments[:1])) and not any(a.startswith(("--out", "--ext")) for a in arguments)
+    return program in _READERS.split() or program in _MOVERS.split()
