@@ -1,0 +1,55 @@
+"""Simulate an agent's environment with a language world model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dreamenv.core.errors import DreamenvError as DreamenvError
+    from dreamenv.core.errors import InputError as InputError
+    from dreamenv.core.errors import SimulatorError as SimulatorError
+    from dreamenv.core.protocols import Environment as Environment
+    from dreamenv.core.protocols import Message as Message
+    from dreamenv.core.protocols import Model as Model
+    from dreamenv.core.protocols import Reply as Reply
+    from dreamenv.core.protocols import Request as Request
+    from dreamenv.core.trajectory import Action as Action
+    from dreamenv.core.trajectory import Observation as Observation
+    from dreamenv.core.trajectory import Trajectory as Trajectory
+    from dreamenv.core.trajectory import Turn as Turn
+    from dreamenv.core.world import Tool as Tool
+    from dreamenv.core.world import World as World
+    from dreamenv.domains import Domain as Domain
+    from dreamenv.domains import Effect as Effect
+    from dreamenv.models import EmbeddedModel as EmbeddedModel
+    from dreamenv.models import EndpointModel as EndpointModel
+    from dreamenv.models import ScriptedModel as ScriptedModel
+    from dreamenv.models import Settings as Settings
+    from dreamenv.simulate.blocking import Episode as Episode
+    from dreamenv.simulate.episode import AsyncEpisode as AsyncEpisode
+    from dreamenv.simulate.simulator import Simulator as Simulator
+    from dreamenv.simulate.simulator import load as load
+
+# Imported on first use, so that the command line starts at once.
+_EXPORTS = {
+    "core.errors": "DreamenvError InputError SimulatorError",
+    "core.protocols": "Environment Message Model Reply Request",
+    "core.trajectory": "Action Observation Trajectory Turn",
+    "core.world": "Tool World",
+    "domains": "Domain Effect",
+    "models": "EmbeddedModel EndpointModel ScriptedModel Settings",
+    "simulate.blocking": "Episode",
+    "simulate.episode": "AsyncEpisode",
+    "simulate.simulator": "Simulator load",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dreamenv' has no attribute '{name}'")
+        return getattr(import_module(f"dreamenv.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

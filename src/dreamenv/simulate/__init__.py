@@ -1,0 +1,1 @@
+"""The step pipeline: contract, then what is known, then the model."""

@@ -1,0 +1,128 @@
+"""One step, one way through the stages. Everything that episodes of a world share lives here."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from dreamenv.core.protocols import Model
+from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, digest
+from dreamenv.core.world import World
+from dreamenv.domains import Domain, Effect
+from dreamenv.domains.tools import Swe
+from dreamenv.simulate.contract import refusal
+from dreamenv.simulate.files import Files
+from dreamenv.simulate.history import History, Moment
+from dreamenv.simulate.position import Position, Rules, passes
+from dreamenv.simulate.predict import Predictor
+from dreamenv.simulate.prompt import Note, Prompter
+from dreamenv.simulate.ranking import Ranking
+from dreamenv.simulate.recordings import Recordings
+from dreamenv.simulate.store import Store
+
+
+class Pipeline:
+    def __init__(
+        self, world: World, domain: Domain, runs: Sequence[Trajectory], template: Path, model: Model, store: Store
+    ) -> None:
+        self.world, self.domain, self.model, self.store = world, domain, model, store
+        tools = world.tools or domain.tools
+        self.recordings = Recordings(
+            runs, world, Rules(domain, {tool.name: tool for tool in tools}, world.atomic_errors)
+        )
+        self.prompter = Prompter(world, domain, tools, template)
+        self.predictor = Predictor(model, self.prompter, self.recordings.brackets())
+        # A world with its own tools has its own formats, which the file tools here would not match.
+        exact_files = isinstance(domain, Swe) and world.files is not None and not world.tools
+        self.start = Moment(
+            Position(self.recordings.rules, domain.first_screen(world)), Files.of(world) if exact_files else None
+        )
+        self._queues: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+
+    @cached_property
+    def content(self) -> str:
+        """Names what the world says, wherever its files are kept."""
+        fields = self.world.model_dump(exclude={"domain", "prompt", "traces", "suggestions"}, exclude_defaults=True)
+        return digest(self.domain.name, fields, [digest(run.to_line()) for run in self.recordings.runs])
+
+    @cached_property
+    def _setup(self) -> str:
+        return digest(self.content, self.prompter.templates, self.model.identity())
+
+    async def answer(self, history: History, action: Action, seed: int) -> Observation:
+        if established := self.established(history, action):
+            return established
+        position, scope = history.now.position, digest(self._setup, seed)
+        if stored := self._stored(scope, position, action):
+            return stored
+        # One at a time in each state of each seed, so that every answer sees those before it.
+        queue = self._queues.setdefault((asyncio.get_running_loop(), seed, position.state), asyncio.Lock())
+        async with queue:
+            return self._stored(scope, position, action) or await self._generate(scope, history, action, seed)
+
+    def established(self, history: History, action: Action) -> Observation | None:
+        """The answer that needs neither the model nor its earlier guesses for other episodes."""
+        position, files = history.now.position, history.now.files
+        if refused := refusal(action, position.rules.tools, complete="tools" not in self.world.inferred):
+            return refused
+        if files and (derived := files.answer(action)):
+            return derived
+        seen = _look_up(lambda key: history.shown.get(key) or self.recordings.answers.get(key), position, action)
+        return seen and Observation(text=seen.text, is_error=seen.is_error, source="known", origin=seen.origin)
+
+    def adopt(self, history: History, turn: Turn) -> None:
+        """Add a turn that was answered elsewhere. If it contradicts what was known, none of that is known any more."""
+        expected, seen = self.established(history, turn.action), turn.observation
+        agrees = expected is not None and expected.text == seen.text
+        if expected and agrees and expected.origin == "derived":
+            turn = Turn(action=turn.action, observation=expected)  # so that the files follow the step
+        history.add(turn, surprising=expected is not None and not agrees and not passes(seen))
+
+    def _stored(self, scope: str, position: Position, action: Action) -> Observation | None:
+        passing = self.store.get(scope, position.key_of_passing_error(action))
+        return passing or _look_up(lambda key: self.store.get(scope, key), position, action)
+
+    async def _generate(self, scope: str, history: History, action: Action, seed: int) -> Observation:
+        position, notes = history.now.position, list(self.notes(scope, history, action))
+        observation = await self.predictor.predict(history, action, notes, digest(seed, position.trail, action.text))
+        turn = Turn(action=action, observation=observation)
+        key = position.key_of_passing_error(action) if passes(observation) else position.key(action)
+        effect = self.domain.effect(action, position.rules.tools, position.screen, observation.text)
+        is_fact = effect is Effect.READ and not passes(observation) and not self.domain.recalls(action)
+        if self.store.put(scope, key, turn, position.state if is_fact else None):
+            return observation
+        return self.store.get(scope, key) or observation
+
+    def notes(self, scope: str, history: History, action: Action) -> Iterator[Note]:
+        position, files, example = history.now.position, history.now.files, self.prompter.example
+        states = history.states()
+
+        def when(state: str) -> str:
+            return "True in this world now" if state == position.state else "True in this world before later writes"
+
+        if files and (last_known := files.last_known(action)):
+            yield Note("The result from the files as last known; other writes or files may change it", last_known.text)
+        own = {(turn.action.text, turn.observation.text) for turn in history.turns}
+        facts = [
+            fact
+            for fact in self.store.reads(scope, states)
+            if (fact[1].action.text, fact[1].observation.text) not in own
+        ]
+        ranking = Ranking(f"{self.domain.label(turn.action)} {turn.observation.text}" for _, turn in facts)
+        order = list(
+            dict.fromkeys([*ranking.best(self.domain.label(action), len(facts)), *reversed(range(len(facts)))])
+        )
+        shared = [example(when(facts[index][0]), facts[index][1]) for index in order]
+        yield from shared[:3]
+        for seen, is_fact in self.recordings.nearest(action, position.screen, states):
+            title = when(seen.position.state) if is_fact else "Recorded in another run, whose state may differ"
+            yield example(title, seen.turn, seen.position.screen)
+        yield from shared[3:]
+
+
+def _look_up(find: Callable[[str], Observation | None], position: Position, action: Action) -> Observation | None:
+    if found := find(position.key(action)):
+        return found
+    earlier = find(position.earlier_key(action)) if position.series else None
+    return earlier if earlier and position.still_holds(action, earlier) else None

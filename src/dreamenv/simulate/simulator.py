@@ -1,0 +1,118 @@
+"""Loading a world with its domain, recordings and model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from dreamenv.core.errors import InputError
+from dreamenv.core.protocols import Model
+from dreamenv.core.trajectory import Trajectory, Turn, read_trajectories
+from dreamenv.core.world import Tool, World, find_world
+from dreamenv.core.yamlfile import place_in, read_yaml
+from dreamenv.domains import Domain, find_domain
+from dreamenv.models import open_model
+from dreamenv.simulate.blocking import Episode, wait
+from dreamenv.simulate.episode import AsyncEpisode
+from dreamenv.simulate.history import History
+from dreamenv.simulate.pipeline import Pipeline
+from dreamenv.simulate.store import Store
+
+
+class Simulator:
+    """A loaded world. Its episodes with the same seed get the same answers."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self.world, self.domain, self.model = pipeline.world, pipeline.domain, pipeline.model
+
+    @property
+    def tools(self) -> list[Tool]:
+        return list(self.pipeline.recordings.rules.tools.values())
+
+    def episode(self, seed: int = 0) -> Episode:
+        return Episode(self.async_episode(seed))
+
+    def async_episode(self, seed: int = 0) -> AsyncEpisode:
+        return AsyncEpisode(self.pipeline, seed)
+
+    def resume(self, path: str | Path) -> Episode:
+        return Episode(self.async_resume(path))
+
+    def async_resume(self, path: str | Path) -> AsyncEpisode:
+        """The episode that `save` wrote, ready for its next step. The model is not asked."""
+        saved = list(read_trajectories(Path(path)))
+        if len(saved) != 1 or not isinstance(seed := saved[0].meta.get("seed"), int):
+            raise InputError(f"{path}: is not one saved episode.")
+        if saved[0].meta.get("world") != self.pipeline.content:
+            raise InputError(f"{path}: was saved in another world, or before this one was edited. Load that world.")
+        history = History(self.pipeline.start)
+        for turn in saved[0].turns:
+            self.pipeline.adopt(history, turn)
+        return AsyncEpisode(self.pipeline, seed, history)
+
+    async def aclose(self) -> None:
+        await self.model.aclose()
+        self.pipeline.store.close()
+
+    def close(self) -> None:
+        wait(self.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def load(
+    world: str | Path | World,
+    model: Model | str | None = None,
+    *,
+    base_url: str | None = None,
+    store: str | Path | None = None,
+    domain: Domain | None = None,
+) -> Simulator:
+    """Open a world file, a bundled world or a `World`. Nothing is downloaded or contacted until a step needs it."""
+    path = None
+    if not isinstance(world, World):
+        path = find_world(world)
+        world = read_yaml(World, path)
+    folder = path.parent if path else Path()
+    with _blaming(path, "domain"):
+        domain = domain or find_domain(world.domain, folder)
+    if domain.shows_screen(1) and not domain.first_screen(world):
+        with _blaming(path, "domain"):
+            raise InputError(f"a world in the {domain.name} domain needs its first screen. Add 'screen:'.")
+    actions = {"suggestions": world.suggestions, "demonstrations": [shown.action for shown in world.demonstrations]}
+    for field, values in actions.items():
+        for index, value in enumerate(values):
+            with _blaming(path, field, index):
+                domain.action(value)
+    runs: list[Trajectory] = []
+    for index, name in enumerate(world.traces):
+        with _blaming(path, "traces", index):
+            runs += _read_runs(folder / name, domain)
+    if model is None or isinstance(model, str):
+        model = open_model(model, base_url)
+    template = folder / world.prompt if world.prompt else domain.prompt
+    return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None)))
+
+
+def _read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
+    for number, run in enumerate(read_trajectories(path), 1):
+        try:
+            if run.domain.lower() != domain.name and not (domain.calls_tools and run.domain == "mcp"):
+                raise InputError(f"it is from the {run.domain} domain, not {domain.name}.")
+            turns = [Turn(action=domain.action(turn.action), observation=turn.observation) for turn in run.turns]
+        except InputError as error:
+            raise InputError(f"{path}: trajectory {number}: {error}") from None
+        yield run.model_copy(update={"turns": turns})
+
+
+@contextmanager
+def _blaming(path: Path | None, *location: str | int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place_in(path, location) if path else location[0]}: {error}") from None
