@@ -1,0 +1,1 @@
+"""Making worlds from recordings and folders, and checking them."""

@@ -1,0 +1,47 @@
+"""The command line: argument parsing and display. Commands import what they need, so `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from dreamenv.cli import demo, play, run, world
+from dreamenv.core.errors import DreamenvError, InputError
+
+app = typer.Typer(
+    help="Simulate an agent's environment with a language world model.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(play.play)
+app.command()(run.run)
+app.add_typer(world.app, name="world")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("dreamenv"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="dreamenv")
+    except DreamenvError as error:
+        from dreamenv.cli.display import tell
+
+        tell(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

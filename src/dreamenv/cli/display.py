@@ -1,0 +1,55 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import re
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from dreamenv.core.trajectory import Observation
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"known": "green", "contract": "yellow", "model": "magenta"}
+
+
+def inert(text: str) -> str:
+    """Control characters spelt out, so that no file or model can drive the user's terminal."""
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def show(text: str = "", colour: str | None = None, bold: bool | None = None) -> None:
+    typer.secho(inert(text), fg=colour, bold=bold)
+
+
+def tell(text: str) -> None:
+    typer.echo(inert(text), err=True)
+
+
+def working(what: str) -> AbstractContextManager[object]:
+    """A spinner with the time so far, if someone is watching."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    progress = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    progress.add_task(inert(what))
+    return progress
+
+
+def show_step(turn: int, action: str, observation: "Observation", seconds: float) -> None:
+    facts: list[str] = [observation.source, observation.origin]
+    if usage := observation.usage:
+        facts += [f"{seconds:.1f} s", f"{usage.output_tokens} tokens"]
+        facts += [f"{usage.cached_tokens} of {usage.prompt_tokens} prompt tokens cached"] if usage.prompt_tokens else []
+    show(f"{turn}> {action}", bold=True)
+    show(f"[{', '.join(facts)}]", _COLOURS.get(observation.source))
+    show(f"{observation.text.removesuffix(chr(10)) or '(no output)'}\n")
+
+
+def tell_narrowing(turn: int, observation: "Observation") -> None:
+    if observation.narrowed:
+        tell(f"Turn {turn}: to fit the model's window, narrowed {'; '.join(observation.narrowed)}.")

@@ -1,0 +1,55 @@
+"""Options that several commands share, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from dreamenv.simulate.simulator import Simulator
+
+WorldName = Annotated[str, Argument(metavar="WORLD", help="A world file, or a bundled name.", show_default=False)]
+Seed = Annotated[int, Option(help="Episodes with the same seed live in the same world.")]
+StoreFile = Annotated[Path | None, Option(metavar="FILE", help="Keep generated answers here, so that a run replays.")]
+Resume = Annotated[Path | None, Option(metavar="FILE", help="Continue a saved episode, with its seed.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    model: Annotated[
+        str | None, Option(help="The endpoint's model, or a Hugging Face id or folder. [env: DREAMENV_MODEL]")
+    ] = None
+    base_url: Annotated[
+        str | None, Option(help="An OpenAI-compatible endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]")
+    ] = None
+    revision: Annotated[str | None, Option(help="The model's revision. Stored answers are keyed on it.")] = None
+    temperature: Annotated[float | None, Option(help="By default 0.6.")] = None
+    max_tokens: Annotated[int | None, Option(help="Of a reply. By default 32768, fitted to the window.")] = None
+    window: Annotated[int | None, Option(help="In tokens. By default, what the model reports.")] = None
+    plain: Annotated[bool | None, Option("--plain/--tagged", help="Whether the model skips reasoning and tags.")] = None
+
+    def load(self, world: str, store: Path | None = None) -> "Simulator":
+        from dreamenv.models import open_model
+        from dreamenv.simulate.simulator import load
+
+        settings = asdict(self)
+        return load(world, open_model(settings.pop("model"), **settings), store=store)
+
+
+def simulates(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of the command's first parameter, a `ModelOptions`, as an option of its own."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+    shared = inspect.signature(ModelOptions).parameters
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        command(ModelOptions(**{name: given.pop(name) for name in shared}), **given)
+
+    with_options.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {option.name: option.annotation for option in (*own, *shared.values())}
+    return with_options

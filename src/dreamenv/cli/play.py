@@ -1,0 +1,135 @@
+"""`dreamenv play`."""
+
+import json
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from dreamenv.cli.display import show, tell
+from dreamenv.cli.options import ModelOptions, Resume, Seed, StoreFile, WorldName, simulates
+from dreamenv.cli.stepping import step_and_show
+from dreamenv.core.errors import DreamenvError, InputError, near_miss
+
+if TYPE_CHECKING:
+    from dreamenv.simulate.blocking import Episode
+    from dreamenv.simulate.simulator import Simulator
+
+COMMANDS = {
+    ":undo": "take back the last step",
+    ":fork": "go on in a new branch, keeping this one",
+    ":switch": "N: go to branch N",
+    ":history": "list this branch's steps",
+    ":why": "show the model's reasoning for the last step",
+    ":save": "FILE: save this branch, for --resume",
+    ":reset": "go back to the start",
+    ":help": "show this, the tools, and actions to try",
+    ":quit": "leave",
+}
+
+
+@simulates
+def play(
+    options: ModelOptions, world: WorldName, seed: Seed = 0, store: StoreFile = None, resume: Resume = None
+) -> None:
+    """Type actions and see observations, with undo and fork."""
+    if sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  (gives `input` editing and history)
+
+    with options.load(world, store) as simulator:
+        player = Player(simulator, simulator.resume(resume) if resume else simulator.episode(seed))
+        tell(f"{simulator.world.description.strip()}\nType an action, or :help.\n".lstrip())
+        player.show_screen()
+        while True:
+            try:
+                line = input(f"{player.branch + 1}:{player.episode.steps + 1}> " if sys.stdin.isatty() else "")
+                if line.strip().lower() in (":quit", ":q", ":exit"):
+                    return
+                player.obey(line.strip())
+            except EOFError:
+                return
+            except KeyboardInterrupt:
+                tell("\nInterrupted. Type :quit to leave.")
+            except DreamenvError as error:
+                tell(f"error: {error}")
+
+
+class Player:
+    def __init__(self, simulator: "Simulator", episode: "Episode") -> None:
+        self.simulator, self.branches, self.branch = simulator, [episode], 0
+
+    @property
+    def episode(self) -> "Episode":
+        return self.branches[self.branch]
+
+    def show_screen(self) -> None:
+        if self.episode.screen:
+            show(f"{self.episode.screen}\n")
+
+    def obey(self, line: str) -> None:
+        command, _, argument = line.partition(" ")
+        label = self.simulator.domain.label
+        match command.lower(), argument.strip():
+            case "", _:
+                pass
+            case ":undo", _:
+                tell(f"Undid: {label(self.episode.undo().action)}")
+            case ":fork", _:
+                self.branches.append(self.episode.fork())
+                tell(f"Now in branch {len(self.branches)}. :switch {self.branch + 1} goes back.")
+                self.branch = len(self.branches) - 1
+            case ":switch", number:
+                if not (number.isdecimal() and 1 <= int(number) <= len(self.branches)):
+                    raise InputError(f"Give a branch from 1 to {len(self.branches)}, as in :switch 1")
+                self.branch = int(number) - 1
+                self.show_screen()
+            case ":history", _:
+                for index, turn in enumerate(self.episode.turns, 1):
+                    show(f"{index}> {label(turn.action)}  [{turn.observation.source}]")
+            case ":why", _:
+                show((self.episode.steps and self.episode.turns[-1].observation.reasoning) or "No reasoning was given.")
+            case ":save", path:
+                if not path:
+                    raise InputError("Name a file, as in :save episode.jsonl")
+                self.episode.save(path)
+                tell(f"Saved to {path}.")
+            case ":reset", _:
+                self.episode.reset()
+                self.show_screen()
+            case ":help", _:
+                self.help()
+            case word, _ if word.startswith(":") and word[1:].isalpha():
+                raise InputError(
+                    f"Unknown command {word}.{near_miss(word, COMMANDS)} To send it as an action, put it in quotes."
+                )
+            case _:
+                step_and_show(self.simulator, self.episode, self.parse(line))
+
+    def parse(self, line: str) -> Any:
+        """JSON, `tool {arguments}`, or the action's own text."""
+        from dreamenv.core.files import json_or_none
+
+        if isinstance(value := json_or_none(line), str | list | dict):
+            return value
+        name, _, arguments = line.partition(" ")
+        if self.simulator.domain.calls_tools:
+            if line.startswith("{"):
+                raise InputError('That is not valid JSON. Write a call as: tool {"argument": "value"}')
+            is_tool = name in {tool.name for tool in self.simulator.tools}
+            if self.simulator.domain.name == "mcp" or (is_tool and arguments.lstrip()[:1] in ("", "{")):
+                return {"name": name, "arguments": arguments}
+        return line
+
+    def help(self) -> None:
+        for command, meaning in COMMANDS.items():
+            tell(f"  {command:9} {meaning}")
+        if self.simulator.tools:
+            tell('\nTools, called as: tool {"argument": "value"}')
+        for tool in self.simulator.tools:
+            tell(f"  {tool.name}({', '.join(tool.inputSchema.get('properties', ()))})")
+        if self.simulator.world.suggestions:
+            tell("\nTry:")
+        for action in self.simulator.world.suggestions:
+            is_call = isinstance(action, dict) and "name" in action and self.simulator.domain.calls_tools
+            label = self.simulator.domain.label(self.simulator.domain.action(action))
+            tell(f"  {label if is_call else action if isinstance(action, str) else json.dumps(action)}")

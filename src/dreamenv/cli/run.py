@@ -1,0 +1,57 @@
+"""`dreamenv run`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dreamenv.cli.options import Json, ModelOptions, Resume, Seed, StoreFile, WorldName, simulates
+from dreamenv.cli.stepping import step_and_show, take_step
+from dreamenv.core.errors import InputError, SimulatorError
+
+LINE_FORM = 'Each line is a JSON string such as "ls", or {"name": "tool", "arguments": {...}}.'
+
+
+@simulates
+def run(
+    options: ModelOptions,
+    world: WorldName,
+    actions: Annotated[Path, Argument(metavar="ACTIONS.jsonl", help=LINE_FORM, show_default=False)],
+    seed: Seed = 0,
+    store: StoreFile = None,
+    as_json: Json = False,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the episode, even if a step fails.")] = None,
+    resume: Resume = None,
+) -> None:
+    """Run a file of actions and print each observation."""
+    from dreamenv.core.files import read_json_lines
+
+    with options.load(world, store) as simulator:
+        if save and save.resolve() in {path.resolve() for path in (actions, Path(world), store) if path}:
+            raise InputError(f"{save}: is also an input. Give --save another file.")
+        lines = list(read_json_lines(actions, LINE_FORM))
+        if not lines:
+            raise InputError(f"{actions}: holds no actions. {LINE_FORM}")
+        for place, action in lines:  # all of them, before any slow step
+            try:
+                simulator.domain.action(action)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+
+        episode = simulator.resume(resume) if resume else simulator.episode(seed)
+        try:
+            for number, (place, action) in enumerate(lines, 1):
+                progress = f"action {number} of {len(lines)}"
+                try:
+                    if as_json:
+                        seen = take_step(episode, action, progress).model_dump()
+                        row = {"turn": episode.steps, "action": action, "observation": seen.pop("text"), **seen}
+                        print(json.dumps(row), flush=True)
+                    else:
+                        step_and_show(simulator, episode, action, progress)
+                except SimulatorError as error:
+                    raise SimulatorError(f"{place}: {error}") from None
+        finally:
+            if save and episode.steps:
+                episode.save(save)

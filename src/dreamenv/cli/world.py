@@ -1,0 +1,135 @@
+"""`dreamenv world ...`."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.options import ModelOptions, WorldName, simulates
+from dreamenv.core.errors import InputError, SimulatorError
+
+if TYPE_CHECKING:
+    from dreamenv.simulate.simulator import Simulator
+
+app = typer.Typer(help="Make, check and list worlds.", no_args_is_help=True, rich_markup_mode=None)
+
+Output = Annotated[Path, Option("--output", "-o", metavar="W.yaml", help="The world file to write.")]
+Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
+NAMES_SHOWN = 20
+
+
+@app.command("list")
+def list_worlds() -> None:
+    """List the bundled worlds."""
+    from dreamenv.core.world import World, bundled_worlds
+    from dreamenv.core.yamlfile import read_yaml
+
+    for name, path in bundled_worlds().items():
+        show(f"{name:9} {read_yaml(World, path).description.partition('. ')[0].strip().rstrip('.')}")
+
+
+@app.command("from-traces")
+def from_traces(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="OpenAI-style chat logs, as JSON or JSON Lines.")],
+    output: Output,
+    domain: Annotated[str, Option(help="mcp, search or swe.")] = "mcp",
+    force: Force = False,
+) -> None:
+    """Make a world from recordings."""
+    from dreamenv.build.from_traces import from_traces, traces_file
+    from dreamenv.domains import find_domain
+    from dreamenv.models import ScriptedModel
+    from dreamenv.simulate.simulator import load
+
+    for target in (output, traces_file(output)):
+        if target.resolve() in {file.resolve() for file in files}:
+            raise InputError(f"{target}: is one of the inputs. Choose another name with -o.")
+        _require_new(target, force)
+    with working("Reading the recordings"):
+        from_traces(files, output, find_domain(domain), tell)
+    show(f"Wrote {output} and {traces_file(output)}. Correct what is marked `inferred` there.")
+    _describe(load(output, ScriptedModel()))
+
+
+@app.command("from-dir")
+def from_dir(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    output: Output,
+    domain: Annotated[str, Option(help="terminal or swe.")] = "terminal",
+    force: Force = False,
+) -> None:
+    """Make a world from a folder, leaving out ignored files, binaries and secrets."""
+    from dreamenv.build.from_dir import ADVICE, from_dir
+    from dreamenv.build.writing import write_world
+
+    _require_new(output, force)
+    with working("Reading the folder"):
+        world = from_dir(folder, domain.lower(), skip={output.resolve()})
+        write_world(output, world, ADVICE)
+    show(f"Wrote {output}. Files: {len(world.files or ())}.")
+    by_reason = defaultdict(list)
+    for path, reason in world.left_out.items():
+        by_reason[reason].append(path)
+    for reason, paths in sorted(by_reason.items()):
+        more = f", and {len(paths) - NAMES_SHOWN} more listed in the world file" if len(paths) > NAMES_SHOWN else ""
+        show(f"Left out, {reason}: {', '.join(paths[:NAMES_SHOWN])}{more}")
+
+
+@app.command()
+@simulates
+def check(
+    options: ModelOptions,
+    world: WorldName,
+    try_model: Annotated[bool, Option("--try-model", help="Also try the model on steps with known answers.")] = False,
+) -> None:
+    """Check a world file, and say what it can answer without a model."""
+    from dreamenv.simulate.blocking import wait
+
+    with options.load(world) as simulator:
+        show(f"{world}: a valid {simulator.domain.name} world.")
+        _describe(simulator)
+        if try_model or options.model:
+            wait(_try_model(simulator))
+
+
+def _require_new(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise InputError(f"{path}: exists, and may hold your corrections. Choose another name, or pass --force.")
+
+
+def _describe(simulator: "Simulator") -> None:
+    kinds = defaultdict(list)
+    for tool in simulator.tools:
+        kinds["Writes" if not tool.reads else "Volatile reads" if tool.volatile else "Reads"].append(tool.name)
+    for kind, names in sorted(kinds.items()):
+        show(f"{kind}: {', '.join(names)}")
+    recordings = simulator.pipeline.recordings
+    if recordings.restless:
+        show(f"Seen to change with no write between, so treated as volatile: {', '.join(sorted(recordings.restless))}")
+    if recordings.runs:
+        show(
+            f"Recordings that share the start: {len(recordings.trusted)} of {len(recordings.runs)}"
+            f" ({recordings.verdict})."
+        )
+        show(f"Recorded answers that need no model: {len(recordings.answers)}. The rest serve as examples.")
+    if simulator.world.files is not None:
+        show(f"Files: {len(simulator.world.files)}. Left out: {len(simulator.world.left_out)}.")
+
+
+async def _try_model(simulator: "Simulator") -> None:
+    from dreamenv.build.probes import PASS_MARK, try_model
+
+    tell("Trying the model on steps whose answers are in its prompt.")
+    scores = []
+    async for probe in try_model(simulator):
+        scores.append(probe.similarity)
+        show(f"{probe.similarity:5.0%} {probe.seconds:6.1f} s  {probe.action[:60]}: {probe.outcome}")
+    if (mean := sum(scores) / len(scores)) < PASS_MARK:
+        raise SimulatorError(
+            f"The model reproduced {mean:.0%} of the known answers; a sound one reaches {PASS_MARK:.0%}."
+            " Try a larger model or quantisation, and check the server's chat template."
+        )
+    show(f"The model reproduced {mean:.0%} of the known answers.")

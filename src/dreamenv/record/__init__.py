@@ -1,0 +1,1 @@
+"""Turning what real environments did into trajectories."""
