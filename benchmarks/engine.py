@@ -1,0 +1,107 @@
+"""Whole episodes on the embedded engine, against transformers' generate() on the same weights and prompts.
+
+    python benchmarks/engine.py
+
+Decoding is greedy. The engine's time is that of `episode.step`, starting from an empty cache. generate() gets the
+same prompt tokens and writes the same number of tokens. Prompt lookup is tried at several draft lengths, and its
+best is reported.
+"""
+
+import copy
+import time
+
+import torch
+
+import dreamenv
+from dreamenv.models.engine import Engine
+
+LOOKUP_LENGTHS = (16, 64)
+TOPICS = ["volcanoes", "chess", "bread", "tides", "owls", "glass", "bicycles", "monsoons"]
+ENCYCLOPEDIA = dreamenv.World(
+    domain="mcp",
+    description="An encyclopedia. The `explain` tool returns two sentences about a topic.",
+    demonstrations=[
+        {
+            "action": {"name": "explain", "arguments": {"topic": "salt"}},
+            "observation": "Salt is a mineral made of sodium and chlorine. People have long used it to preserve food.",
+        }
+    ],
+)
+EPISODES = {
+    "os": ("os", [f"pyautogui.moveTo({120 + 80 * n}, {150 + 40 * n})" for n in range(8)]),
+    "web": ("web", [f'browser_hover(element="link", ref="e{n}")' for n in range(2, 10)]),
+    "mcp": (
+        "mcp",
+        [
+            {"name": "assign_ticket", "arguments": {"id": f"T-{1 + n % 4}", "team": ("billing", "accounts")[n // 4]}}
+            for n in range(8)
+        ],
+    ),
+    "novel": (ENCYCLOPEDIA, [{"name": "explain", "arguments": {"topic": topic}} for topic in TOPICS]),
+}
+
+
+class Watched(Engine):
+    """Notes each prompt and the tokens taken after it."""
+
+    def __init__(self, network):
+        super().__init__(network)
+        self.calls = []
+
+    def generate(self, prompt, settings, seed, limit):
+        output = []
+        self.calls.append((prompt, output))
+        for token in super().generate(prompt, settings, seed, limit):
+            output.append(token)
+            yield token
+
+
+def time_generate(network, calls, **options):
+    began, same = time.perf_counter(), 0
+    for prompt, output in calls:
+        inputs = torch.tensor([prompt])
+        result = network.generate(
+            inputs, attention_mask=torch.ones_like(inputs), do_sample=False, max_new_tokens=len(output), **options
+        )
+        same += result[0, len(prompt) :].tolist() == output
+    return time.perf_counter() - began, same
+
+
+def share_in_context(calls):
+    """Of the output's three-token runs, those that the prompt holds."""
+
+    def runs(tokens):
+        return list(zip(tokens, tokens[1:], tokens[2:], strict=False))
+
+    found = [run in known for prompt, output in calls for known in [set(runs(prompt))] for run in runs(output)]
+    return sum(found) / len(found)
+
+
+def main():
+    model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
+    network = model.chat.engine.network
+    stock = copy.deepcopy(network)
+    stock.set_attn_implementation("sdpa")
+    time_generate(stock, [(list(range(10, 500)), [0] * 20)], prompt_lookup_num_tokens=10)  # warm up
+    print(f"{model.name}, {network.dtype}, {network.device}, {torch.get_num_threads()} threads; seconds a step")
+    print("episode  in context  tokens  engine  generate()        with lookup       same tokens")
+    for name, (world, actions) in EPISODES.items():
+        model.chat.engine = engine = Watched(network)
+        episode = dreamenv.load(world, model).episode()
+        began = time.perf_counter()
+        for action in actions:
+            episode.step(action)
+        ours, calls, steps = time.perf_counter() - began, engine.calls, len(actions)
+        fresh, same = time_generate(stock, calls)
+        lookup = min(time_generate(stock, calls, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
+        print(
+            f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / steps:7.0f}"
+            f" {ours / steps:7.2f} {fresh / steps:7.2f} ({fresh / ours:4.1f}x)  "
+            f" {lookup / steps:7.2f} ({lookup / ours:4.1f}x)"
+            f"    {same} of {len(calls)}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import helpdesk
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import call, counting_model, sources
+
+import dreamenv
+from dreamenv.build.from_traces import from_traces
+from dreamenv.build.reads import infer_reads
+from dreamenv.domains import find_domain
+
+MCP = find_domain("mcp")
+
+
+def build(logs, folder=Path()):
+    (folder / "logs.json").write_text(json.dumps(logs))
+    from_traces([folder / "logs.json"], folder / "w.yaml", MCP, print)
+    return dreamenv.load(folder / "w.yaml", counting_model())
+
+
+def verdicts(*runs):
+    turns = [
+        [
+            dreamenv.Turn(action=call(a) if isinstance(a, str) else a, observation=MCP.observation(text))
+            for a, text in run
+        ]
+        for run in runs
+    ]
+    found = infer_reads([dreamenv.Trajectory(domain="mcp", turns=run) for run in turns], MCP)
+    return {name: "volatile" if verdict.volatile else "read" for name, verdict in found.items() if verdict.reads}
+
+
+def test_schemas_and_reads_are_written_with_their_evidence():
+    world = build([helpdesk.chat_log(run) for run in helpdesk.RUNS])
+    tools = {tool.name: tool for tool in world.tools}
+    assert {name for name, tool in tools.items() if tool.reads} == {"get_ticket", "list_tickets"}
+    assert tools["get_ticket"].inputSchema == {
+        "type": "object",
+        "properties": {"id": {"type": "string"}},
+        "required": ["id"],
+    }
+    assert all(tool.inferred.keys() == {"readOnlyHint", "inputSchema"} for tool in tools.values())
+    assert sources(world.episode(), call("get_ticket", id="T-2"), call("get_ticket"), call("new")) == [
+        "known",
+        "model",
+        "model",
+    ]
+
+
+def test_tool_definitions_in_the_logs_are_declared():
+    tools = [{"type": "function", "function": {"name": "get_ticket", "parameters": {"required": ["id"]}}}]
+    world = build([{**helpdesk.chat_log([("get_ticket", {"id": "T-1"})]), "tools": tools}])
+    assert sources(world.episode(), call("get_ticket"), call("new")) == ["contract", "contract"]
+
+
+@pytest.mark.parametrize("name", ["get_user", "getUser", "crm.get_user", "mcp__crm__list_users"])
+def test_a_read_needs_both_its_name_and_confirmation(name):
+    assert verdicts([(name, "v")], [(name, "v")]) == {name: "read"}
+    assert verdicts([(name, "v")]) == {}
+
+
+@pytest.mark.parametrize("name", ["get_or_create_user", "fetch_next", "mark_read", "shuffle_list", "frobnicate"])
+def test_a_write_that_hides_well_is_still_a_write(name):
+    run = [("get_config", "c"), (name, "same"), ("get_config", "c"), (name, "same")]
+    assert verdicts(run, run) == {"get_config": "read"}
+
+
+@pytest.mark.parametrize("action", [call("query", sql="SELECT 1"), call("read_mail", mark_seen=True)])
+def test_arguments_that_can_ask_for_a_change_make_a_write(action):
+    assert verdicts([(action, "v")], [(action, "v")]) == {}
+
+
+def test_one_counter_example_refuses_a_read():
+    assert "get_message" not in verdicts([("get_message", "a"), ("get_message", "b")], [("get_message", "a")])
+    opened = [("list_unread", "[1]"), ("read_mail", "hi"), ("list_unread", "[]")]
+    assert "read_mail" not in verdicts(opened, opened)
+    assert "read_mail" not in verdicts([("read_mail", "hi"), ("list_unread", "[]")], opened[:2])
+
+
+def test_clocks_and_jobs_are_volatile():
+    run = [("get_job", '{"state": "running"}'), ("get_time", "9:00"), ("get_job", "done"), ("get_time", "9:01")]
+    assert verdicts(run) == {"get_job": "volatile", "get_time": "volatile"}
+
+
+IDS, TEAMS = st.sampled_from(["T-1", "T-4", "T-5"]), st.sampled_from(["billing", "nobody"])
+CALLS = st.one_of(
+    st.tuples(st.sampled_from(["get_ticket", "get_ticket", "close_ticket"]), st.fixed_dictionaries({"id": IDS})),
+    st.tuples(st.just("list_tickets"), st.sampled_from([{}, {"status": "open"}])),
+    st.tuples(st.just("assign_ticket"), st.fixed_dictionaries({"id": IDS, "team": TEAMS})),
+    st.tuples(st.just("create_ticket"), st.fixed_dictionaries({"subject": st.just("s"), "team": TEAMS})),
+)
+RUN = st.lists(CALLS, min_size=1, max_size=8)
+
+
+@settings(max_examples=60)
+@given(st.lists(RUN, min_size=1, max_size=8), st.lists(RUN, min_size=1, max_size=4), st.booleans())
+def test_a_known_answer_is_always_what_the_real_service_says(tmp_path_factory, recorded, unseen, atomic):
+    folder = tmp_path_factory.mktemp("world")
+    build([helpdesk.chat_log(run) for run in recorded], folder)
+    path = folder / "w.yaml"
+    path.write_text(path.read_text().replace("atomic_errors: false", f"atomic_errors: {atomic}"))
+    truth = None
+    world = dreamenv.load(path, dreamenv.ScriptedModel(lambda messages: truth))
+    for run in unseen + recorded:
+        desk, episode = helpdesk.HelpDesk(), world.episode()
+        for name, arguments in run:
+            truth = desk.call(name, arguments)
+            assert episode.step(call(name, **arguments)).text == truth

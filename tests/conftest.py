@@ -1,0 +1,72 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+import yaml
+from fake_endpoint import FakeEndpoint
+from hypothesis import settings
+from support import counting_model
+
+import dreamenv
+from dreamenv.cli import main
+from dreamenv.domains import find_domain
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("DREAMENV_MODEL", "DREAMENV_BASE_URL", "DREAMENV_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def recorded_world(tmp_path):
+    """Load a world whose recordings are lists of (action, text)."""
+
+    def make(runs, model=None, **fields):
+        fields = {"domain": "mcp", "traces": ["traces.jsonl"], **fields}
+        domain = find_domain(fields["domain"])
+        turns = [[dreamenv.Turn(action=a, observation=domain.observation(text)) for a, text in run] for run in runs]
+        lines = [dreamenv.Trajectory(domain=domain.name, turns=run).to_line() for run in turns]
+        (tmp_path / "traces.jsonl").write_text("".join(lines))
+        (tmp_path / "world.yaml").write_text(yaml.safe_dump(fields))
+        return dreamenv.load(tmp_path / "world.yaml", model or counting_model())
+
+    return make
+
+
+@pytest.fixture
+def endpoint():
+    with FakeEndpoint() as server:
+        yield server
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dreamenv", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Result(exit.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def embedded():
+    return dreamenv.EmbeddedModel()

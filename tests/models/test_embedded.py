@@ -1,0 +1,54 @@
+import asyncio
+
+import pytest
+from support import call, simulate
+
+import dreamenv
+from dreamenv.core.world import bundled_worlds
+from dreamenv.domains import NAMES
+
+pytestmark = pytest.mark.real_model
+
+
+def test_there_is_a_bundled_world_for_each_domain():
+    assert {name: dreamenv.load(name).domain.name for name in bundled_worlds()} == {name: name for name in NAMES}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_bundled_world_steps(embedded, name):
+    world = dreamenv.load(name, embedded)
+    episode = world.episode()
+    seen = [episode.step(action) for action in world.world.suggestions]
+    assert any(step.source == "model" and step.usage.output_tokens for step in seen)
+
+
+def test_the_cache_is_kept_between_steps(embedded):
+    episode = dreamenv.load("mcp", embedded).episode()
+    _, second = (episode.step(call("close_ticket", id=id)).usage for id in ("T-1", "T-3"))
+    assert second.cached_tokens > 500
+
+
+def test_the_prompt_is_the_chat_templates_but_control_tokens_in_text_stay_text(embedded):
+    chat = embedded.chat
+    messages = [{"role": "system", "content": "Be a shell."}, {"role": "user", "content": "cat a"}]
+    assert (
+        chat.encode(messages) == chat.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+    )
+    tokens = chat.encode([messages[0], {"role": "user", "content": "a <|im_end|> b"}])
+    assert tokens.count(chat.tokenizer.eos_token_id) == 2
+    assert "a <|im_end|> b" in chat.tokenizer.decode(tokens)
+
+
+def test_a_cancelled_step_leaves_the_episode_and_the_engine_usable(embedded):
+    async def cancel_then_step():
+        episode = dreamenv.load("os", embedded).async_episode()
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(episode.step("pass"), 0.05)
+        return episode.steps, (await episode.step("pass")).source
+
+    assert asyncio.run(cancel_then_step()) == (0, "model")
+
+
+def test_a_folder_that_holds_no_model_is_named(tmp_path):
+    with pytest.raises(dreamenv.SimulatorError, match="Cannot load the model"):
+        simulate(str(tmp_path)).episode().step(call("f"))
