@@ -4,9 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dreamenv.agents.loop import run_agent as run_agent
     from dreamenv.core.errors import DreamenvError as DreamenvError
     from dreamenv.core.errors import InputError as InputError
+    from dreamenv.core.errors import RealEnvironmentError as RealEnvironmentError
     from dreamenv.core.errors import SimulatorError as SimulatorError
+    from dreamenv.core.protocols import Agent as Agent
     from dreamenv.core.protocols import Environment as Environment
     from dreamenv.core.protocols import Message as Message
     from dreamenv.core.protocols import Model as Model
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from dreamenv.models import EndpointModel as EndpointModel
     from dreamenv.models import ScriptedModel as ScriptedModel
     from dreamenv.models import Settings as Settings
+    from dreamenv.record.conformance import check_environment as check_environment
     from dreamenv.simulate.blocking import Episode as Episode
     from dreamenv.simulate.episode import AsyncEpisode as AsyncEpisode
     from dreamenv.simulate.simulator import Simulator as Simulator
@@ -31,8 +35,10 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "core.errors": "DreamenvError InputError SimulatorError",
-    "core.protocols": "Environment Message Model Reply Request",
+    "agents.loop": "run_agent",
+    "record.conformance": "check_environment",
+    "core.errors": "DreamenvError InputError RealEnvironmentError SimulatorError",
+    "core.protocols": "Agent Environment Message Model Reply Request",
     "core.trajectory": "Action Observation Trajectory Turn",
     "core.world": "Tool World",
     "domains": "Domain Effect",

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from dreamenv.cli.display import show, tell
-from dreamenv.cli.options import ModelOptions, Seed, simulates
+from dreamenv.cli.options import ModelOptions, Seed, with_shared_options
 from dreamenv.cli.stepping import step_and_show
 from dreamenv.core.errors import InputError, NoUsableReply
 
@@ -17,7 +17,7 @@ Each step says which stage answered, then where its text came from.
 """
 
 
-@simulates
+@with_shared_options
 def demo(
     options: ModelOptions,
     world: Annotated[str, Argument(metavar="[WORLD]", help="Whose suggested actions to take.")] = "mcp",

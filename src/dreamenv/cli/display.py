@@ -2,7 +2,8 @@
 
 import re
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
@@ -27,17 +28,19 @@ def tell(text: str) -> None:
     typer.echo(inert(text), err=True)
 
 
-def working(what: str) -> AbstractContextManager[object]:
-    """A spinner with the time so far, if someone is watching."""
+@contextmanager
+def working(what: str) -> Iterator[Callable[[str], None]]:
+    """A spinner with the time so far, if someone is watching. Call what it yields to change its words."""
     if not sys.stderr.isatty():
-        return nullcontext()
+        yield lambda what: None
+        return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    progress = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    progress.add_task(inert(what))
-    return progress
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task(inert(what))
+        yield lambda what: progress.update(task, description=inert(what))
 
 
 def show_step(turn: int, action: str, observation: "Observation", seconds: float) -> None:

@@ -41,15 +41,16 @@ class ModelOptions:
         return load(world, open_model(settings.pop("model"), **settings), store=store)
 
 
-def simulates(command: Callable[..., None]) -> Callable[..., None]:
-    """Offer each field of the command's first parameter, a `ModelOptions`, as an option of its own."""
-    own = list(inspect.signature(command).parameters.values())[1:]
-    shared = inspect.signature(ModelOptions).parameters
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of the command's first parameter, a dataclass, as an option of its own."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        command(ModelOptions(**{name: given.pop(name) for name in shared}), **given)
+        command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
 
-    with_options.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-    with_options.__annotations__ = {option.name: option.annotation for option in (*own, *shared.values())}
+    options = [option.replace(kind=option.KEYWORD_ONLY) for option in (*own, *shared.values())]
+    with_options.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {option.name: option.annotation for option in options}
     return with_options

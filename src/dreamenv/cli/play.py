@@ -3,11 +3,11 @@
 import json
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dreamenv.cli.display import show, tell
-from dreamenv.cli.options import ModelOptions, Resume, Seed, StoreFile, WorldName, simulates
-from dreamenv.cli.stepping import step_and_show
+from dreamenv.cli.options import ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
+from dreamenv.cli.stepping import parse_typed, step_and_show
 from dreamenv.core.errors import DreamenvError, InputError, near_miss
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ COMMANDS = {
 }
 
 
-@simulates
+@with_shared_options
 def play(
     options: ModelOptions, world: WorldName, seed: Seed = 0, store: StoreFile = None, resume: Resume = None
 ) -> None:
@@ -103,22 +103,9 @@ class Player:
                     f"Unknown command {word}.{near_miss(word, COMMANDS)} To send it as an action, put it in quotes."
                 )
             case _:
-                step_and_show(self.simulator, self.episode, self.parse(line))
-
-    def parse(self, line: str) -> Any:
-        """JSON, `tool {arguments}`, or the action's own text."""
-        from dreamenv.core.files import json_or_none
-
-        if isinstance(value := json_or_none(line), str | list | dict):
-            return value
-        name, _, arguments = line.partition(" ")
-        if self.simulator.domain.calls_tools:
-            if line.startswith("{"):
-                raise InputError('That is not valid JSON. Write a call as: tool {"argument": "value"}')
-            is_tool = name in {tool.name for tool in self.simulator.tools}
-            if self.simulator.domain.name == "mcp" or (is_tool and arguments.lstrip()[:1] in ("", "{")):
-                return {"name": name, "arguments": arguments}
-        return line
+                step_and_show(
+                    self.simulator, self.episode, parse_typed(line, self.simulator.domain, self.simulator.tools)
+                )
 
     def help(self) -> None:
         for command, meaning in COMMANDS.items():

@@ -6,14 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.options import Json, ModelOptions, Resume, Seed, StoreFile, WorldName, simulates
-from dreamenv.cli.stepping import step_and_show, take_step
+from dreamenv.cli.options import Json, ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
+from dreamenv.cli.stepping import LINE_FORM, read_actions, step_and_show, take_step
 from dreamenv.core.errors import InputError, SimulatorError
 
-LINE_FORM = 'Each line is a JSON string such as "ls", or {"name": "tool", "arguments": {...}}.'
 
-
-@simulates
+@with_shared_options
 def run(
     options: ModelOptions,
     world: WorldName,
@@ -25,20 +23,10 @@ def run(
     resume: Resume = None,
 ) -> None:
     """Run a file of actions and print each observation."""
-    from dreamenv.core.files import read_json_lines
-
     with options.load(world, store) as simulator:
         if save and save.resolve() in {path.resolve() for path in (actions, Path(world), store) if path}:
             raise InputError(f"{save}: is also an input. Give --save another file.")
-        lines = list(read_json_lines(actions, LINE_FORM))
-        if not lines:
-            raise InputError(f"{actions}: holds no actions. {LINE_FORM}")
-        for place, action in lines:  # all of them, before any slow step
-            try:
-                simulator.domain.action(action)
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from None
-
+        lines = read_actions(actions, simulator.domain)
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         try:
             for number, (place, action) in enumerate(lines, 1):

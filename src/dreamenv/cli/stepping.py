@@ -1,14 +1,21 @@
-"""Taking a step and showing it, the same way in every command."""
+"""Reading actions, taking a step and showing it, the same way in every command."""
 
 import time
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dreamenv.cli.display import show_step, tell_narrowing, working
+from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
     from dreamenv.core.trajectory import Observation
+    from dreamenv.core.world import Tool
+    from dreamenv.domains import Domain
     from dreamenv.simulate.blocking import Episode
     from dreamenv.simulate.simulator import Simulator
+
+LINE_FORM = 'Each line is a JSON string such as "ls", or {"name": "tool", "arguments": {...}}.'
 
 
 def take_step(episode: "Episode", action: Any, progress: str = "") -> "Observation":
@@ -23,3 +30,34 @@ def step_and_show(simulator: "Simulator", episode: "Episode", action: Any, progr
     observation = take_step(episode, action, progress)
     label = simulator.domain.label(simulator.domain.action(action))
     show_step(episode.steps, label, observation, time.monotonic() - began)
+
+
+def parse_typed(line: str, domain: "Domain", tools: "Sequence[Tool]") -> Any:
+    """JSON, `tool {arguments}`, or the action's own text."""
+    from dreamenv.core.files import json_or_none
+
+    if isinstance(value := json_or_none(line), str | list | dict):
+        return value
+    name, _, arguments = line.partition(" ")
+    if domain.calls_tools:
+        if line.startswith("{"):
+            raise InputError('That is not valid JSON. Write a call as: tool {"argument": "value"}')
+        is_tool = name in {tool.name for tool in tools}
+        if domain.name == "mcp" or (is_tool and arguments.lstrip()[:1] in ("", "{")):
+            return {"name": name, "arguments": arguments}
+    return line
+
+
+def read_actions(path: Path, domain: "Domain") -> list[tuple[str, Any]]:
+    """Each action's place and the action as written. All are checked before any slow step."""
+    from dreamenv.core.files import read_json_lines
+
+    lines = list(read_json_lines(path, LINE_FORM))
+    if not lines:
+        raise InputError(f"{path}: holds no actions. {LINE_FORM}")
+    for place, action in lines:
+        try:
+            domain.action(action)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return lines

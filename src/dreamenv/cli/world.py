@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from dreamenv.cli.display import show, tell, working
-from dreamenv.cli.options import ModelOptions, WorldName, simulates
+from dreamenv.cli.options import ModelOptions, WorldName, with_shared_options
 from dreamenv.core.errors import InputError, SimulatorError
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def from_dir(
 
 
 @app.command()
-@simulates
+@with_shared_options
 def check(
     options: ModelOptions,
     world: WorldName,

@@ -16,6 +16,10 @@ class SimulatorError(DreamenvError):
     """The simulator could not answer. The episode is unchanged, and the agent must not be shown this."""
 
 
+class RealEnvironmentError(DreamenvError):
+    """A real environment could not be started or has broken down. This is not one of its observations."""
+
+
 class BadReply(SimulatorError):
     """One reply was unusable; another attempt may do better."""
 

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypedDict
 
 from pydantic import JsonValue
 
-from dreamenv.core.trajectory import Action, Observation, Usage
+from dreamenv.core.trajectory import Action, Observation, Turn, Usage
 
 
 class Message(TypedDict):
@@ -66,3 +66,10 @@ class Environment(Protocol):
     async def step(self, action: Action | JsonValue) -> Observation: ...
 
     async def close(self) -> None: ...
+
+
+class Agent(Protocol):
+    """Whoever chooses the actions in one episode: a person, a script, an explorer or a language model."""
+
+    async def act(self, screen: str, turns: Sequence[Turn]) -> Action | JsonValue:
+        """The next action, or None when done. `screen` is what `reset` returned."""

@@ -1,0 +1,31 @@
+"""The one loop that drives any environment, real or simulated."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic import JsonValue
+
+from dreamenv.core.protocols import Agent, Environment
+from dreamenv.core.trajectory import Action, Trajectory, Turn
+from dreamenv.domains import Domain, find_domain
+
+
+async def run_agent(agent: Agent, environment: Environment, domain: Domain | str, max_steps: int = 50) -> Trajectory:
+    """One episode from the start. `meta["ending"]` says whether the agent was `done` or was `cut off`."""
+    domain = find_domain(domain) if isinstance(domain, str) else domain
+    screen = await environment.reset()
+    turns: list[Turn] = []
+    while len(turns) < max_steps and (chosen := await agent.act(screen, turns)) is not None:
+        action = domain.action(chosen)
+        turns.append(Turn(action=action, observation=await environment.step(action)))
+    ending = "done" if len(turns) < max_steps else "cut off"
+    return Trajectory(domain=domain.name, screen=screen, turns=turns, meta={"ending": ending})
+
+
+class Script:
+    """An agent that takes the given actions, whatever it sees."""
+
+    def __init__(self, actions: Iterable[Action | JsonValue]) -> None:
+        self._actions = list(actions)
+
+    async def act(self, screen: str, turns: Sequence[Turn]) -> Action | JsonValue:
+        return self._actions[len(turns)] if len(turns) < len(self._actions) else None

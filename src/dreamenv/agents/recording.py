@@ -1,0 +1,112 @@
+"""Recording episodes of a real environment into a file that survives being killed."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from dreamenv.agents.loop import run_agent
+from dreamenv.core.errors import InputError
+from dreamenv.core.protocols import Agent, Environment
+from dreamenv.core.trajectory import Trajectory, read_trajectories
+from dreamenv.core.world import World
+from dreamenv.domains import Domain
+from dreamenv.record.secrets import mask
+
+
+@dataclass(frozen=True)
+class Take:
+    """One episode to record."""
+
+    environment: Environment
+    agent: Agent
+    source: str
+    """The workspace, site, server or app. Splits keep each source on one side."""
+    start: World | None = None
+    """What a simulator may be told of the initial state: files, tools, a description."""
+    task: str = ""
+
+
+async def record(
+    prepare: Callable[[int], Awaitable[Take]],
+    seeds: Iterable[int],
+    domain: Domain,
+    output: Path,
+    *,
+    setup: str,
+    max_steps: int = 50,
+    concurrency: int = 1,
+    on_finished: Callable[[Trajectory], None] = lambda trajectory: None,
+) -> None:
+    """Append an episode for each seed that `output` does not yet hold for this `setup`."""
+
+    async def work() -> None:
+        for seed in pending:
+            take = await prepare(seed)
+            try:
+                run = await run_agent(take.agent, take.environment, domain, max_steps)
+            finally:
+                await take.environment.close()
+            meta = {**run.meta, "source": take.source, "setup": setup, "seed": seed}
+            if take.start:
+                meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
+            if run.turns:
+                append(run.model_copy(update={"meta": meta, "task": take.task}))
+                on_finished(run)
+
+    with appending(output) as append:
+        done = {run.meta.get("seed") for run in read_trajectories(output) if run.meta.get("setup") == setup}
+        pending = (seed for seed in seeds if seed not in done)
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(concurrency):
+                    workers.create_task(work())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[Trajectory], None]]:
+    """A function that masks a trajectory's secrets and adds it to the file in one write."""
+
+    def append(trajectory: Trajectory) -> None:
+        line = mask(trajectory)[0].to_line().encode()
+        with _writing(path):
+            while line:
+                line = line[file.write(line) :]
+
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _drop_torn_line(path)
+        file = path.open("ab", buffering=0)
+    with file:
+        yield append
+
+
+def _drop_torn_line(path: Path) -> None:
+    if not path.exists():
+        return
+    with path.open("rb+") as file:
+        last = b""
+        for last in file:  # noqa: B007
+            pass
+        if not last.strip():
+            return
+        if not last.removeprefix(b"\xef\xbb\xbf").startswith(b'{"version": '[: len(last)]):
+            raise InputError(f"{path}: is not a recording, so nothing is added to it. Choose another file with -o.")
+        if not last.endswith(b"\n"):
+            try:
+                json.loads(last)
+                file.write(b"\n")
+            except ValueError:
+                file.truncate(file.tell() - len(last))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -1,0 +1,5 @@
+"""`dreamenv record` for android, web and os."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`dreamenv record` for terminal and swe."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`dreamenv record` for mcp and search."""
+
+import typer
+
+app = typer.Typer()
