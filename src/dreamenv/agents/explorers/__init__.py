@@ -1,0 +1,1 @@
+"""Seeded agents that wander widely through a real environment, to make training data."""
