@@ -37,13 +37,19 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, pieces: Iterable[str]) -> None:
-    """Replace `path` all at once, so that a failure leaves the old file whole."""
+    with replacing(path) as file:
+        file.writelines(pieces)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` all at once, so that a failure leaves the old one whole."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(pieces)
+                yield file
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

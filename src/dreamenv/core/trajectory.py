@@ -72,6 +72,8 @@ class Observation(Record):
 class Turn(Record):
     action: Action
     observation: Observation
+    target: bool = True
+    """False for a turn that a model is shown as context but never trained to predict."""
 
 
 class Trajectory(Record):

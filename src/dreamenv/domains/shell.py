@@ -48,6 +48,12 @@ def recalls(command: str) -> bool:
     return bool(re.search(r"\$\{?[?_]|PIPESTATUS|LINENO|(?<![#$\[])![!$^*\w-]|^\^|\b(?:history|fc)\b", command))
 
 
+def programs(command: str) -> set[str]:
+    """The names of the programs that the command runs directly."""
+    root = Parser(_BASH).parse(command.encode()).root_node
+    return {_text(node) for node in _walk(root) if node.type == "command_name"}
+
+
 def _walk(root: Node) -> Iterator[Node]:
     stack = [root]
     while stack:
