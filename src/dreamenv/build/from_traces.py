@@ -1,6 +1,6 @@
-"""A world from recordings of a tool API."""
+"""A world from recordings."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,67 +14,123 @@ from dreamenv.core.files import validate
 from dreamenv.core.schemas import violation
 from dreamenv.core.trajectory import Trajectory, Turn, write_trajectories
 from dreamenv.core.world import Tool, World
-from dreamenv.domains import Domain
-from dreamenv.record.logs import read_log
-from dreamenv.record.secrets import mask
+from dreamenv.domains import NAMES, Domain, find_domain
+from dreamenv.domains.tools import SHELL_TOOL
+from dreamenv.record.export import declared_tools, tool_schema
+from dreamenv.record.logs import Importer
 
-ADVICE = """\
+TOOL_ADVICE = """\
 Made from recordings. Each `inferred` entry marks a guess and gives its evidence.
   - Set readOnlyHint to true on every tool that changes nothing, and volatile on those that move by themselves.
   - Set atomic_errors to true if a call that fails changes nothing.
   - Add `shared_start: true` if every recording began from the same data.
   - Delete an `inferred` entry for a schema or the tool list to have it enforced."""
+ADVICE = """\
+Made from recordings. It starts where one of them did.
+  - Say in `description` and `state` what the screen does not show.
+  - Add `shared_start: true` if the recordings that begin on this screen also began from the same data."""
 
 
 def traces_file(world_file: Path) -> Path:
     return world_file.with_suffix(".traces.jsonl")
 
 
-def from_traces(logs: Sequence[Path], target: Path, domain: Domain, warn: Callable[[str], None]) -> None:
-    """Write the world to `target`, and its recordings beside it."""
-    if not domain.calls_tools:
-        raise InputError(f"Chat logs hold tool calls, so the domain is mcp, search or swe, not {domain.name}.")
-    runs, masked = [], 0
-    for log in dict.fromkeys(log.resolve() for log in logs):
-        for run in read_log(log, domain, warn):
-            run, secrets = mask(run)
-            runs.append(run)
-            masked += secrets
-    if not any(run.turns for run in runs):
-        raise InputError(f"{', '.join(map(str, logs))}: no tool call with a result was found.")
-    if masked:
-        warn(f"Secrets masked: {masked}.")
+def from_traces(logs: Sequence[Path], target: Path, domain: Domain | None, warn: Callable[[str], None]) -> World:
+    """Import the logs, and write their world. Without a domain, it is the one with the most steps."""
+    runs = list(Importer(domain, warn).read(logs))
+    domain, runs = _one_domain(runs, domain, warn)
+    return from_trajectories(runs, target, domain)
 
+
+def from_trajectories(runs: Sequence[Trajectory], target: Path, domain: Domain) -> World:
+    """Write the world to `target`, and its recordings beside it. The runs are masked and in `domain` already."""
+    first = min(runs, key=lambda run: (domain.shows_screen(2) and not run.screen, not run.from_start, not run.screen))
+    runs = [
+        run if _may_start_alike(run, first, domain) else run.model_copy(update={"from_start": False}) for run in runs
+    ]
+    start = validate(World, first.meta.get("start") or {"domain": domain.name}, "the recording's start")
+    fields = {"domain": domain.name, "description": "", **start.model_dump(exclude_defaults=True, by_alias=True)}
+    fields |= {"domain": domain.name, "traces": [traces_file(target).name]}
+    if domain.has_screen:
+        if not first.screen and not domain.first_screen(start):
+            raise InputError(f"a world in the {domain.name} domain needs a first screen, and no recording has one.")
+        fields["screen"] = first.screen or start.screen
+        fields["suggestions"] = [turn.action.root for turn in first.turns[:3]]
+    if domain.shows_screen(2) and first.task:
+        fields["task"] = first.task
+    if (start.files is not None or start.state is not None) and sum(run.from_start for run in runs) == 1:
+        fields["shared_start"] = True  # the start is that recording's own
+    # Recordings that dreamenv made with a domain's own tools need no list, and SWE's file tools stay exact.
+    if domain.calls_tools and not (domain.tools and all("start" in r.meta and not declared_tools(r) for r in runs)):
+        fields |= {"atomic_errors": start.atomic_errors, **_tools(runs, domain)}
+    world = World.model_validate(fields)
+    slim = (run.model_copy(update={"meta": {k: v for k, v in run.meta.items() if k == "source"}}) for run in runs)
+    write_trajectories(traces_file(target), slim)
+    write_world(target, world, TOOL_ADVICE if domain.calls_tools else ADVICE)
+    return world
+
+
+def _may_start_alike(run: Trajectory, first: Trajectory, domain: Domain) -> bool:
+    """False where the recordings themselves show that the world, which starts as `first` did, is not this run's."""
+    return run.meta.get("start") == first.meta.get("start") and (
+        run.screen == first.screen or not domain.shows_screen(2)
+    )
+
+
+def _one_domain(
+    runs: list[Trajectory], wanted: Domain | None, warn: Callable[[str], None]
+) -> tuple[Domain, list[Trajectory]]:
+    steps: Counter[str] = Counter()
+    for run in runs:
+        steps[run.domain] += len(run.turns)
+    name = wanted.name if wanted else steps.most_common(1)[0][0]
+    if name not in NAMES:
+        raise InputError(f"'{name}' is not a built-in domain. Write its world by hand, and list the `traces` in it.")
+    if name not in steps:
+        raise InputError(f"no recording is from the {name} domain. Pass --domain {' or '.join(steps)}.")
+    domain = wanted or find_domain(name)
+    # One agent's logs are judged a run at a time, so a run that called none of the telling tools lands elsewhere.
+    tools = (
+        {turn.action.name for run in runs if run.domain == name for turn in run.turns} if domain.calls_tools else set()
+    )
+    kept, others = [], Counter[str]()
+    for run in runs:
+        if run.domain == name or (run.domain in ("mcp", "search") and any(t.action.name in tools for t in run.turns)):
+            kept.append(run.model_copy(update={"domain": name}))
+        else:
+            others[run.domain] += 1
+    if others:
+        left = ", ".join(f"{other} {count}" for other, count in others.most_common())
+        why = "" if wanted else ", which has the most steps. Choose another with --domain"
+        warn(f"A world has one domain. This one is {name}{why}. Trajectories left out: {left}.")
+    return domain, kept
+
+
+def _tools(runs: Sequence[Trajectory], domain: Domain) -> dict[str, Any]:
+    """The world's `tools` and `inferred`."""
     calls: defaultdict[str, list[Turn]] = defaultdict(list)
     for turn in (turn for run in runs for turn in run.turns):
         calls[turn.action.name].append(turn)
-    declared, verdicts = _declared_tools(runs), infer_reads(runs, domain)
-    unused = Verdict(False, "it was never called")
+    declared = {tool["name"]: tool for run in runs for tool in declared_tools(run)}
+    complete = calls.keys() <= declared.keys() and all(map(declared_tools, runs))
+    for tool in domain.tools:
+        if tool.name == SHELL_TOOL and tool.name not in calls:  # a plain string is a call to it
+            declared.setdefault(tool.name, {"name": tool.name, "inputSchema": tool.inputSchema})
+    verdicts, unused = infer_reads(runs, domain), Verdict(False, "it was never called")
     tools = [
         _tool(name, declared.get(name), calls[name], verdicts.get(name, unused)) for name in sorted({*declared, *calls})
     ]
-    complete = verdicts.keys() <= declared.keys() and all("tools" in run.meta for run in runs)
-    world = World(
-        domain=domain.name,
-        description="",
-        atomic_errors=False,
-        traces=[traces_file(target).name],
-        tools=tools,
-        inferred={} if complete else {"tools": f"those called in {len(runs)} recordings; there may be others"},
-    )
-    write_trajectories(traces_file(target), (run.model_copy(update={"meta": {}}) for run in runs))
-    write_world(target, world, ADVICE)
-
-
-def _declared_tools(runs: Sequence[Trajectory]) -> dict[str, dict[str, Any]]:
-    """The definitions that were sent to the agent, where the logs kept them."""
-    listed: list[Any] = [tools for run in runs if isinstance(tools := run.meta.get("tools"), list)]
-    functions = [tool.get("function", tool) for tools in listed for tool in tools if isinstance(tool, dict)]
-    return {f["name"]: f for f in functions if isinstance(f, dict) and isinstance(f.get("name"), str)}
+    inferred = {} if complete else {"tools": f"those called in {len(runs)} recordings; there may be others"}
+    return {"tools": tools, "inferred": inferred}
 
 
 def _tool(name: str, declared: dict[str, Any] | None, calls: list[Turn], verdict: Verdict) -> Tool:
     declared = declared or {}
+    if isinstance(hints := declared.get("annotations"), dict) and hints.get("readOnlyHint") is not None:
+        tool = validate(Tool, declared, f"the logs' tool '{name}'")
+        if tool.reads and verdict.volatile and not tool.volatile:
+            return tool.model_copy(update={"volatile": True, "inferred": {"volatile": verdict.volatile}})
+        return tool
     fields: dict[str, Any] = {"name": name, "annotations": {"readOnlyHint": verdict.reads}}
     inferred = {"readOnlyHint": verdict.evidence}
     if declared.get("description"):
@@ -82,7 +138,7 @@ def _tool(name: str, declared: dict[str, Any] | None, calls: list[Turn], verdict
     if verdict.volatile:
         fields["volatile"], inferred["volatile"] = True, verdict.volatile
     accepted = [turn.action.arguments for turn in calls if not turn.observation.is_error]
-    if schema := declared.get("parameters") or declared.get("inputSchema"):
+    if schema := tool_schema(declared):
         fields["inputSchema"] = validate(
             Tool, {"name": name, "inputSchema": schema}, f"the logs' tool '{name}'"
         ).inputSchema

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dreamenv.cli import demo, play, prepare, record, run, world
+from dreamenv.cli import demo, play, prepare, record, run, traces, world
 from dreamenv.core.errors import DreamenvError, InputError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(play.play)
 app.command()(run.run)
+app.command("import")(traces.import_traces)
+app.command("export")(traces.export_traces)
 app.command()(prepare.prepare)
 app.add_typer(record.app, name="record")
 app.add_typer(world.app, name="world")

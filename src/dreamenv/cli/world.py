@@ -33,24 +33,25 @@ def list_worlds() -> None:
 
 @app.command("from-traces")
 def from_traces(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="OpenAI-style chat logs, as JSON or JSON Lines.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Logs or folders: whatever `import` takes.")],
     output: Output,
-    domain: Annotated[str, Option(help="mcp, search or swe.")] = "mcp",
+    domain: Annotated[str | None, Option(help="By default, the one with the most recorded steps.")] = None,
     force: Force = False,
 ) -> None:
     """Make a world from recordings."""
     from dreamenv.build.from_traces import from_traces, traces_file
     from dreamenv.domains import find_domain
     from dreamenv.models import ScriptedModel
+    from dreamenv.record.logs import protect_inputs
     from dreamenv.simulate.simulator import load
 
     for target in (output, traces_file(output)):
-        if target.resolve() in {file.resolve() for file in files}:
-            raise InputError(f"{target}: is one of the inputs. Choose another name with -o.")
+        protect_inputs(target, files)
         _require_new(target, force)
     with working("Reading the recordings"):
-        from_traces(files, output, find_domain(domain), tell)
-    show(f"Wrote {output} and {traces_file(output)}. Correct what is marked `inferred` there.")
+        world = from_traces(files, output, find_domain(domain) if domain else None, tell)
+    advice = " Correct what is marked `inferred` there." if world.tools else ""
+    show(f"Wrote {output} and {traces_file(output)}, in the {world.domain} domain.{advice}")
     _describe(load(output, ScriptedModel()))
 
 

@@ -10,50 +10,78 @@ from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_cla
 
 from dreamenv.core.trajectory import Trajectory
 
-# The detectors whose patterns seldom match anything else.
-_DETECTORS = "AWSKey AzureStorageKey BasicAuth DiscordBotToken GitLabToken Mailchimp PypiToken SendGrid Slack"
-_DETECTORS += " SquareOAuth TelegramBotToken"
+# Each pattern is tried only on text whose lower case holds one of its clues, which is much faster.
+# These are the detectors whose patterns seldom match anything else. The clue for two is a long token.
+_DETECTORS = {
+    "AWSKey": "akia asia abia acca a3t aws",
+    "AzureStorageKey": "accountkey=",
+    "BasicAuth": "://",
+    "DiscordBotToken": "",
+    "GitLabToken": "glpat- gldt- glft- glsoat- glrt- gr1348941 glcbt- glimt- glptt- glagent- gloas-",
+    "Mailchimp": "-us",
+    "PypiToken": "pypi-",
+    "SendGrid": "sg.",
+    "Slack": "xox hooks.slack",
+    "SquareOAuth": "sq0csp-",
+    "TelegramBotToken": "",
+}
 # Formats that detect-secrets lacks, or of which it matches only the beginning.
-_FORMATS = (
-    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[\w+/=:,\s\\]|-(?!----)){16,}+(?:-----END [A-Z0-9 ]+-----)?",
-    r"\beyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*",
+_FORMATS = {
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[\w+/=:,\s\\]|-(?!----)){16,}+"
+    r"(?:-----END [A-Z0-9 ]+-----)?": "-----begin",
+    r"\beyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*": ".eyj",
     r"\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|hf_|npm_|AIza|xai-|gsk_|xox[a-z]-)"
-    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+_){2})[\w-]{24,}",
-    r"\b(?:Bearer|Authorization: Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)",
-)
+    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+_){2})[\w-]{24,}": "sk- k_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox",
+    r"\b(?:Bearer|Authorization: Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)": "bearer authorization",
+}
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|secret(?:[_-]?key)?|(?:api|access|private)[_-]?key"
     r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<!continuation_)(?<!continuation)token)"
 )
 _ASSIGNED = re.compile(
     rf"""{_NAME}\\?["']?[ \t]{{0,8}}[:=][ \t]{{0,8}}"""
-    r"""(?P<quote>\\?["'])?(?P<value>[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[{])""",
+    r"""(?P<quote>\\?["'])?(?P<value>[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[{])(?P<end>\\?["'])?""",
     re.IGNORECASE,
 )
+_NAME_STARTS = [re.compile(word) for word in (b"pass", b"secret", b"api", b"access", b"private", b"token")]
 _SECRET_FIELD = re.compile(rf"{_NAME}$", re.IGNORECASE)
 _STAND_IN = re.compile(
-    r"[$%{<*]|.*(?:example|your|xxxx|placeholder|\.\.\.)|(?:password|pass|secret|string)$|SECRET_\w{8}$", re.I
+    r"[$%{<*]|.*(?:example|your|xxxx|placeholder|\.\.\.)|SECRET_\w{8}$"
+    r"|(?:password|pass|secret|string|required|optional|hidden|redacted|missing|invalid)$",
+    re.I,
 )
+_RUN_OF_TOKEN_CHARACTERS = bytes(ord("x" if chr(b).isalnum() or chr(b) in "_-" else " ") for b in range(256))
+_ORDINARY = re.compile(r"[A-Za-z][a-z]*")
+_CALLED_A_PASSWORD = re.compile(r"(?i)(?:pass(?:word|wd|phrase)|secret|key)\W{1,12}(?:is\W{1,3})?$|://[^\s/:]+:$")
 
 
 @cache
-def _patterns() -> list[re.Pattern[str]]:
+def _patterns() -> list[tuple[list[bytes], list[re.Pattern[str]]]]:
+    """Clues, and the patterns that need one of them."""
     by_kind: dict[str, Any] = get_mapping_from_secret_type_to_class()
     plugins = {plugin.__name__: plugin for plugin in by_kind.values()}
-    library = [pattern for name in _DETECTORS.split() for pattern in plugins[f"{name}Detector"].denylist]
-    return [*map(re.compile, _FORMATS), *library]
+    library = [
+        (clues.encode().split(), list(plugins[f"{name}Detector"].denylist)) for name, clues in _DETECTORS.items()
+    ]
+    return [*((clues.encode().split(), [re.compile(pattern)]) for pattern, clues in _FORMATS.items()), *library]
 
 
 def find_secrets(text: str) -> Iterator[str]:
-    for pattern in _patterns():
-        for match in pattern.finditer(text):
+    lower = text.encode("ascii", errors="replace").lower()  # a byte a character, so that positions agree
+    has_long_token = b"x" * 27 in lower.translate(_RUN_OF_TOKEN_CHARACTERS)
+    for clues, patterns in _patterns():
+        if not (any(clue in lower for clue in clues) if clues else has_long_token):
+            continue
+        for match in (match for pattern in patterns for match in pattern.finditer(text)):
             # A group at the end of a pattern is the secret itself; one at the start is only its prefix.
-            inner = bool(pattern.groups) and match.start(1) > match.start() and match.end(1) >= match.end() - 1
+            inner = bool(match.re.groups) and match.start(1) > match.start() and match.end(1) >= match.end() - 1
             if not (inner and _STAND_IN.match(match[1])):
                 yield match[int(inner)]
-    for match in _ASSIGNED.finditer(text):
-        if _looks_secret(match["value"], is_password=match[0].lower().startswith("pass"), quoted=bool(match["quote"])):
-            yield match["value"]
+    for start in (found.start() for first_word in _NAME_STARTS for found in first_word.finditer(lower)):
+        if match := _ASSIGNED.match(text, start):
+            is_password, quoted = match[0].lower().startswith("pass"), bool(match["quote"] and match["end"])
+            if _looks_secret(match["value"], is_password, quoted):
+                yield match["value"]
 
 
 def _looks_secret(value: str, is_password: bool, quoted: bool) -> bool:
@@ -74,19 +102,41 @@ def mask(trajectory: Trajectory) -> tuple[Trajectory, int]:
     """The trajectory with each secret replaced wherever it occurs, and how many secrets there were."""
     data = trajectory.model_dump(exclude_defaults=True)
     secrets: set[str] = set()
+    texts: list[str] = []
 
     def collect(text: str, field: str) -> str:
-        secrets.update(find_secrets(text))
-        if _SECRET_FIELD.search(field) and len(text) >= 6 and _looks_secret(text, "pass" in field.lower(), quoted=True):
+        texts.append(text)
+        if len(text) >= 6 and _holds_secret(field) and _looks_secret(text, "pass" in field.lower(), quoted=True):
             secrets.add(text)
         return text
 
+    def replace(text: str, field: str) -> str:
+        def hide(found: re.Match[str]) -> str:
+            # A password such as `postgres` is also a word, so it is hidden only where it is given as one.
+            before = text[max(found.start() - 60, 0) : found.start()]
+            is_word = _ORDINARY.fullmatch(found[0]) and not (_holds_secret(field) or _CALLED_A_PASSWORD.search(before))
+            return found[0] if is_word else placeholder(found[0])
+
+        return anywhere.sub(hide, text)
+
     _map_text(data, collect)
+    secrets.update(find_secrets("\n;\n".join(texts)))  # no pattern matches across that
     if not secrets:
         return trajectory, 0
-    anywhere = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
-    masked = _map_text(data, lambda text, _: anywhere.sub(lambda m: placeholder(m[0]), text))
-    return Trajectory.model_validate(masked), len(secrets)
+    anywhere = re.compile("|".join(map(_whole, sorted(secrets, key=len, reverse=True))))
+    return Trajectory.model_validate(_map_text(data, replace)), len(secrets)
+
+
+@lru_cache(maxsize=4096)
+def _holds_secret(field: str) -> bool:
+    return bool(_SECRET_FIELD.search(field))
+
+
+def _whole(secret: str) -> str:
+    """A pattern for the secret. A word or number counts only when it is not part of a longer one."""
+    if _ORDINARY.fullmatch(secret):
+        return rf"{secret}(?![A-Za-z])"
+    return rf"(?<!\d){secret}(?!\d)" if secret.isdigit() else re.escape(secret)
 
 
 def _map_text(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
