@@ -1,0 +1,1 @@
+"""Generated workspaces, and the explorers that work in them through a terminal or SWE's tools."""

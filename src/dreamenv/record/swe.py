@@ -1,0 +1,106 @@
+"""A coding agent's real tools, on a copy of a repository in a sandbox."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+
+from pydantic import JsonValue
+
+from dreamenv.core.errors import near_miss
+from dreamenv.core.schemas import violation
+from dreamenv.core.trajectory import Action, Observation
+from dreamenv.domains import find_domain
+from dreamenv.domains.file_tools import FileTools, Refused, Unanswerable
+from dreamenv.domains.tools import SHELL_TOOL
+from dreamenv.record.sandbox import ANY_DEPTH, TOOL_FOLDERS, Entry, Refusal, Sandbox
+
+MAX_RESULT_CHARACTERS = 2**20
+
+_DEPTHS = {"list_directory": 1, "glob": ANY_DEPTH, "grep_search": ANY_DEPTH}
+_READS_TEXT = ("read_file", "edit", "grep_search")
+_NO_TEXT = {"binary": "is not a text file", "large": "is over 1 MiB; use the shell", "unread": "cannot be read"}
+
+
+class RealSwe:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox, self._domain = sandbox, find_domain("swe")
+        self._tools = {tool.name: tool for tool in self._domain.tools}
+
+    async def reset(self) -> str:
+        await self._sandbox.start()
+        return ""
+
+    async def step(self, action: Action | JsonValue) -> Observation:
+        action = self._domain.action(action)
+        try:
+            if action.name not in self._tools:
+                raise Refused(f"unknown tool '{action.name}'.{near_miss(action.name, self._tools)}")
+            if problem := violation(self._tools[action.name].inputSchema, action.arguments):
+                raise Refused(f"invalid arguments for '{action.name}': {problem}")
+            return await (self._run(action) if action.name == SHELL_TOOL else self._use_files(action))
+        except (Refused, Refusal, Unanswerable) as error:
+            return Observation(text=f"Error: {error}", is_error=True)
+
+    async def close(self) -> None:
+        await self._sandbox.close()
+
+    async def _run(self, action: Action) -> Observation:
+        background = action.arguments.get("is_background", False)
+        result = await self._sandbox.run(action.arguments["command"], background)
+        lines = ["Started in the background" if background else result.output.removesuffix("\n")]
+        if result.bytes_left_out:
+            lines.append(f"[{result.bytes_left_out} more bytes left out]")
+        if result.code is None:
+            lines.append(f"Error: killed after {self._sandbox.limits.seconds} seconds")
+        elif result.code:
+            lines.append(f"Exit code {result.code}")
+        return Observation(text="\n".join(filter(None, lines)), is_error=result.code != 0)
+
+    async def _use_files(self, action: Action) -> Observation:
+        name, arguments = action.name, action.arguments
+        given = posixpath.join(self._sandbox.world.root, arguments.get("file_path", arguments.get("path", "")))
+        named = re.split(r"[/{},]", arguments.get("pattern" if name == "glob" else "glob", ""))
+        skip = set(TOOL_FOLDERS) - set(named)
+        path, entries = await self._sandbox.scan(given, _DEPTHS.get(name, 0), name in _READS_TEXT, skip)
+        if name in _READS_TEXT and path in entries and entries[path].kind in _NO_TEXT:
+            raise Refused(f"{path} {_NO_TEXT[entries[path].kind]}")
+        files = _Scanned(path, entries)
+        text = files.result(action)
+        if name in ("write_file", "edit"):
+            content = files.edited(**arguments)[1] if name == "edit" else arguments["content"]
+            await self._sandbox.ask("write", path=path, text=content)
+        if len(text) > MAX_RESULT_CHARACTERS:
+            text = f"{text[:MAX_RESULT_CHARACTERS]}\n[{len(text) - MAX_RESULT_CHARACTERS} more characters left out]"
+        return Observation(text=text)
+
+
+class _Scanned(FileTools):
+    """The part of the sandbox that one call is about."""
+
+    def __init__(self, path: str, entries: Mapping[str, Entry]) -> None:
+        self._path = path[1:]
+        self.folders = frozenset(name[1:] for name, entry in entries.items() if entry.kind == "folder")
+        self._files = {
+            name[1:]: entry.content if entry.kind == "text" else ""
+            for name, entry in entries.items()
+            if entry.kind != "folder"
+        }
+
+    @property
+    def _root(self) -> str:
+        return "/"
+
+    @property
+    def _texts(self) -> Mapping[str, str]:
+        return self._files
+
+    @property
+    def _others(self) -> Collection[str]:
+        return ()
+
+    def _known(self, given: str) -> str:
+        return self._path
+
+    def _check_glob(self, pattern: str, prefix: str) -> None:
+        if pattern.startswith("/") or ".." in pattern.split("/"):
+            raise Refused(f"the pattern leads out of {self._absolute(self._path)}; set path instead")
