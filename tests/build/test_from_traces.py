@@ -3,12 +3,13 @@ from pathlib import Path
 
 import helpdesk
 import pytest
+import sample_logs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import call, counting_model, sources
 
 import dreamenv
-from dreamenv.build.from_traces import from_traces
+from dreamenv.build.from_traces import from_traces, from_trajectories
 from dreamenv.build.reads import infer_reads
 from dreamenv.domains import find_domain
 
@@ -109,3 +110,69 @@ def test_a_known_answer_is_always_what_the_real_service_says(tmp_path_factory, r
         for name, arguments in run:
             truth = desk.call(name, arguments)
             assert episode.step(call(name, **arguments)).text == truth
+
+
+def from_records(records, domain=None, warn=print):
+    Path("logs.jsonl").write_text("\n".join(map(json.dumps, records)))
+    world = from_traces([Path("logs.jsonl")], Path("w.yaml"), domain and find_domain(domain), warn)
+    return dreamenv.load("w.yaml", dreamenv.ScriptedModel(lambda messages: world.screen or "a guess"))
+
+
+@pytest.mark.parametrize("name", sample_logs.SAMPLES)
+def test_every_format_makes_a_world_that_replays_its_recording_and_goes_on(name):
+    world = from_records(sample_logs.SAMPLES[name])
+    [run], episode = world.pipeline.recordings.runs, world.episode()
+    seen = [episode.step(turn.action) for turn in run.turns]
+    assert [(step.source, step.text) for step in seen] == [("known", turn.observation.text) for turn in run.turns]
+    assert world.world.screen == run.screen
+    assert sources(episode, call("new") if run.domain == "mcp" else "make") == ["model"]
+
+
+def test_a_swe_world_with_declared_tools_takes_a_plain_command_too():
+    world = from_records([{**sample_logs.chat(("bash", "a.py")), "tools": [{"name": "bash", "input_schema": {}}]}])
+    assert sources(world.episode(), call("bash"), "ls", call("other")) == ["known", "model", "contract"]
+
+
+def test_mixed_domains_give_the_largest_and_say_so():
+    records, warnings = [*sample_logs.SAMPLES["chat"], *sample_logs.SAMPLES["droidbot"]], []
+    assert from_records(records, warn=warnings.append).domain.name == "android"
+    assert "This one is android" in warnings[0] and "left out: mcp 1" in warnings[0]
+    assert from_records(records, "mcp").domain.name == "mcp"
+    with pytest.raises(dreamenv.InputError, match="Pass --domain mcp or android"):
+        from_records(records, "web")
+
+
+def test_one_agents_runs_stay_together_whichever_tools_each_called():
+    world = from_records([sample_logs.chat(("bash", "1"), ("notes", "2")), sample_logs.chat(("notes", "2"))])
+    assert (world.domain.name, len(world.pipeline.recordings.runs)) == ("swe", 2)
+
+
+def recorded(domain, action, text, **fields):
+    turn = dreamenv.Turn(action=find_domain(domain).action(action), observation=dreamenv.Observation(text=text))
+    return dreamenv.Trajectory(domain=domain, turns=[turn], **fields)
+
+
+def world_of(*runs):
+    from_trajectories(runs, Path("w.yaml"), find_domain(runs[0].domain))
+    return dreamenv.load("w.yaml", counting_model())
+
+
+def test_only_the_recording_that_gave_the_first_screen_answers():
+    here, there = recorded("os", "a()", "one", screen="here"), recorded("os", "b()", "two", screen="there")
+    world = world_of(here, there)
+    assert sources(world.episode(), "a()") + sources(world.episode(), "b()") == ["known", "model"]
+    # The same screen is no proof of the same data.
+    assert sources(world_of(here, there.model_copy(update={"screen": "here"})).episode(), "a()") == ["model"]
+    blind = there.model_copy(update={"screen": ""})
+    assert sources(world_of(blind, here.model_copy(update={"from_start": False})).episode(), "b()") == ["model"]
+
+
+def test_recordings_of_other_repositories_never_answer():
+    assert sources(world_of(recorded("swe", "ls", "a"), recorded("swe", "pwd", "/b")).episode(), "ls") == ["model"]
+
+
+def test_a_recorded_start_becomes_the_worlds():
+    one, other = ({"start": {"domain": "swe", "files": {"a.txt": text}}} for text in ("one", "other"))
+    world = world_of(recorded("swe", "ls", "a.txt", meta=one), recorded("swe", "cat a.txt", "other", meta=other))
+    assert sources(world.episode(), "ls", call("read_file", file_path="a.txt")) == ["known", "known"]
+    assert world.episode().step("cat a.txt").text != "other"

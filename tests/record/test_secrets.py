@@ -51,3 +51,43 @@ def test_each_secret_gets_its_own_placeholder_wherever_it_occurs():
     assert (count, masked.turns[0].action.arguments) == (2, {"password": first})
     assert masked.turns[0].observation.text == f"{first}: {second}" and first != second
     assert mask(masked) == (masked, 0)
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "M" + RANDOM[:23] + "." + RANDOM[:6] + "." + RANDOM[:27],
+        "123456789:" + RANDOM[:35],
+        "glpat-" + RANDOM[:20],
+        "SG." + RANDOM[:22] + "." + (RANDOM * 2)[:43],
+        "0123456789abcdef" * 2 + "-us12",
+        "sq0csp-" + (RANDOM * 2)[:43],
+        "AccountKey=" + (RANDOM * 3)[:88],
+        "pypi-AgEIcHlwaS5vcmc" + RANDOM * 2,
+        "https://hooks.slack.com/services/" + f"T1/B2/{RANDOM}",
+        f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+        *(prefix + RANDOM for prefix in ("gho_", "ghs_", "rk_live_", "hf_", "npm_", "AIza", "xai-", "gsk_", "xoxb-")),
+    ],
+)
+def test_no_clue_hides_its_detector(secret):
+    assert secret in find_secrets(f"İ é {secret} ")
+
+
+def masked_text(text, **arguments):
+    turn = Turn(action=call("login", **arguments), observation=Observation(text=text))
+    return mask(Trajectory(domain="terminal", turns=[turn]))[0].turns[0].observation.text
+
+
+def test_a_password_that_is_a_word_is_hidden_only_as_a_password():
+    hidden = placeholder("postgres")
+    text = "postgres://postgres:{}@db runs postgresql. The password is {}."
+    assert masked_text(text.format("postgres", "postgres")) == text.format(hidden, hidden)
+
+
+def test_a_number_is_not_hidden_inside_another():
+    assert masked_text("123456 of 91234567", password="123456") == f"{placeholder('123456')} of 91234567"
+
+
+@pytest.mark.parametrize("text", ['{"password": "Incorrect or expired"}', "{'password': 'required'}, as required"])
+def test_a_message_about_a_password_is_not_one(text):
+    assert masked_text(text) == text

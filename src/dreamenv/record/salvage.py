@@ -32,7 +32,7 @@ def read_entries(path: Path) -> Iterator[Entry]:
 
 
 def _entries(file: TextIO, path: Path) -> Iterator[Entry]:
-    lines = ((n, line) for n, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS), ""), 1) if line.strip())
+    lines = _lines(file)
     head = list(islice(lines, 2))
     if not head:
         raise InputError(f"{path}: is empty.")
@@ -42,20 +42,34 @@ def _entries(file: TextIO, path: Path) -> Iterator[Entry]:
     opens = first.lstrip().startswith(("{", "["))
     if not (opens or second.startswith("{") or path.suffix.lower() in _SUFFIXES):
         raise InputError(f"{path}: is not JSON.")
+    if not opens and second.rstrip() in ("[", "{"):  # a title or a code fence above a document
+        yield Entry(Damage("is not JSON."), f"{path}:{number}", path, str(path))
+        head = [head[1], *islice(lines, 1)]
+        (number, first), second, opens = head[0], head[-1][1], True
     # A first line that is not whole starts a document, unless the next is whole: then it is a damaged line.
     a_line_each = second.startswith(("{", "[")) and json_or_none(second) is not None
-    if first.strip() in ("[", "{") or (opens and len(head) == 2 and not a_line_each and json_or_none(first) is None):
+    if first.strip() == "[" or (opens and len(head) == 2 and not a_line_each and json_or_none(first) is None):
         text = first + ("\n" * (head[1][0] - number - 1) + second if len(head) == 2 else "") + file.read(MAX_CHARACTERS)
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{path}: is a document of over {MAX_CHARACTERS:,} characters. Make it JSON Lines.")
         yield from _scan(text, path, number)
         return
     for number, line in chain(head, lines):
-        value = _parse(line.rstrip())
+        value = line if isinstance(line, Damage) else _parse(line.rstrip())
         if isinstance(value, Damage) and line.lstrip().startswith("["):
             yield from _scan(line.rstrip(), path, number)
         else:
             yield Entry(value, f"{path}:{number}", path, str(path))
+
+
+def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_CHARACTERS), ""), 1):
+        if len(line) == MAX_CHARACTERS:
+            while line and not line.endswith("\n"):
+                line = file.readline(2**20)
+            yield number, Damage(f"is a line of over {MAX_CHARACTERS:,} characters. Put each run on a line of its own.")
+        elif not line.isspace():
+            yield number, line
 
 
 def _parse(line: str) -> Any:

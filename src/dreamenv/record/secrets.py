@@ -31,7 +31,9 @@ _FORMATS = {
     r"(?:-----END [A-Z0-9 ]+-----)?": "-----begin",
     r"\beyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*": ".eyj",
     r"\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|hf_|npm_|AIza|xai-|gsk_|xox[a-z]-)"
-    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+_){2})[\w-]{24,}": "sk- k_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox",
+    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+_){2})[\w-]{24,}": (
+        "sk- k_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox"
+    ),
     r"\b(?:Bearer|Authorization: Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)": "bearer authorization",
 }
 _NAME = (

@@ -97,7 +97,8 @@ def _domain(log: Log, wanted: Domain | None) -> tuple[str, Domain | None]:
 
 
 def _judge_by_tools(log: Log) -> str:
-    declared: list[Any] = [tool.get("function", tool) for tool in log.meta.get("tools", ()) if isinstance(tool, dict)]
+    listed = tools if isinstance(tools := log.meta.get("tools"), list) else []
+    declared: list[Any] = [tool.get("function", tool) for tool in listed if isinstance(tool, dict)]
     names = {str(tool["name"]).lower() for tool in (*declared, *(s.action for s in log.steps)) if has("name")(tool)}
     return "swe" if names & _CODING_TOOLS else "search" if names and names <= _SEARCH_TOOLS else "mcp"
 

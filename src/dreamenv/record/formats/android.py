@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from dreamenv.record.android_views import FLAGS, View, render
@@ -89,8 +90,19 @@ def join_droidbot(entries: Iterator[Entry]) -> Iterator[Log]:
     packages = Counter(apps or [state["package"] for state in states.values()])
     # DroidBot's first event stops the app. A run that starts otherwise has lost its beginning.
     whole = bool(actions) and has("app_name")(actions[0])
-    steps = [_droidbot_step(event, states) for event in events]
+    steps: list[Step] = []
+    unread = _unread_events(events)
+    for event in events:
+        while unread and unread[0].name < event.path.name:
+            steps.append(Step(str(unread.pop(0)), problem="this event was not given, or is damaged."))
+        steps.append(_droidbot_step(event, states))
     yield Log(steps, "android", source=max(packages, key=packages.__getitem__, default=""), from_start=whole)
+
+
+def _unread_events(events: list[Entry]) -> list[Path]:
+    """Events have no numbers, so only their folder shows a gap."""
+    names = {event.path.name for event in events}
+    return sorted(p for p in events[0].path.parent.glob("event_*.json") if p.name not in names) if events else []
 
 
 def _droidbot_step(entry: Entry, states: dict[str, Any]) -> Step:

@@ -37,7 +37,7 @@ def read_atif(entry: Entry) -> Iterator[Log]:
     log.task = log.task or request
     if in_terminal:
         shown = _screen(request.partition("\nCurrent terminal state:\n")[2]) if log.from_start else ""
-        log.screen = shown or _first_prompt(log.steps)
+        log.screen = shown or _first_prompt([step for step in log.steps if not step.skipped])
     yield log
     for number, helper in enumerate(record.get("subagent_trajectories") or (), 1):
         for log in read_atif(entry._replace(value=helper, place=f"{entry.place}: subagent {number}")):
