@@ -80,10 +80,10 @@ def find_secrets(text: str) -> Iterator[str]:
             if not (inner and _STAND_IN.match(match[1])):
                 yield match[int(inner)]
     for start in (found.start() for first_word in _NAME_STARTS for found in first_word.finditer(lower)):
-        if match := _ASSIGNED.match(text, start):
-            is_password, quoted = match[0].lower().startswith("pass"), bool(match["quote"] and match["end"])
-            if _looks_secret(match["value"], is_password, quoted):
-                yield match["value"]
+        if given := _ASSIGNED.match(text, start):
+            is_password, quoted = given[0].lower().startswith("pass"), bool(given["quote"] and given["end"])
+            if _looks_secret(given["value"], is_password, quoted):
+                yield given["value"]
 
 
 def _looks_secret(value: str, is_password: bool, quoted: bool) -> bool:
