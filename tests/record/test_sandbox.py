@@ -84,11 +84,12 @@ def test_a_snapshot_shows_what_a_command_did():
     }
 
 
-def running(name):
+def running(name, anywhere=False):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
-            found += [path] * path.read_bytes().startswith(name.encode())
+            at = path.read_bytes().find(name.encode())
+            found += [path] * (at == 0 or (anywhere and at > 0))
     return found
 
 
@@ -120,6 +121,24 @@ def test_nothing_outlives_a_recorder_that_is_interrupted_or_killed(signal):
         started = eventually(lambda: running(name))
         recorder.send_signal(signal)
     assert started and eventually(lambda: not running(name))
+
+
+def test_a_start_that_is_cancelled_at_any_moment_leaves_nothing():
+    name = uuid.uuid4().hex
+
+    async def cancel_after(seconds):
+        box = Sandbox(World(domain="swe", root=f"/{name}"))
+        starting = asyncio.create_task(box.start())
+        await asyncio.sleep(0)
+        await asyncio.sleep(seconds)
+        starting.cancel()
+        with suppress(asyncio.CancelledError):
+            await starting
+        await box.close()
+
+    for step in range(30):
+        asyncio.run(cancel_after(step / 5000))
+    assert eventually(lambda: not running(name, anywhere=True))
 
 
 def test_without_bubblewrap_nothing_runs(monkeypatch, tmp_path):

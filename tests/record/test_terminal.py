@@ -56,6 +56,10 @@ def test_a_repl_and_a_pager():
     assert back == f"{PROMPT} less long.txt\n{PROMPT}"
 
 
+def test_a_pager_is_not_shown_before_its_text_has_come():
+    assert screens("(sleep 0.3; echo late) | less\n")[0].endswith("late\n(END)")
+
+
 def test_waiting_and_interrupting():
     running, stopped, _, waited = screens(keys("sleep 99\n", 0.1), "C-c", keys("sleep 0.5; echo up\n", 0), "")
     assert running == f"{PROMPT} sleep 99"

@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import shutil
+import signal
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -100,7 +101,13 @@ class Sandbox:
         require("bwrap", "bubblewrap", os.environ.get("PATH"))
         require("python3", "python3")
         require("prlimit", "util-linux")
-        self._process = await self._launch()
+        launching = asyncio.ensure_future(self._launch())
+        try:
+            self._process = await asyncio.shield(launching)
+        except asyncio.CancelledError:  # asyncio would kill bwrap alone, and leave its child waiting for it
+            self._process = await launching
+            await self.close()
+            raise
         limits = self.limits
         try:
             await self.ask("limit", seconds=limits.seconds, memory=limits.memory, processes=limits.processes)
@@ -160,7 +167,7 @@ class Sandbox:
             return ""
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                os.kill(process.pid, 9)  # process.kill() may reap it behind asyncio's back
+                os.killpg(process.pid, signal.SIGKILL)  # the group, in case bwrap's child is not yet tied to it
         assert process.stdin
         process.stdin.close()
         return (await process.communicate())[1].decode(errors="replace").strip()

@@ -84,9 +84,10 @@ class Screen:
     def _wants_input(self, foreground: list[processes.Process]) -> bool:
         try:
             unread = select.select([self._tty], [], [], 0)[0]
-            return bool(foreground) and not unread and not termios.tcgetattr(self._tty)[3] & termios.ICANON
+            is_raw = not termios.tcgetattr(self._tty)[3] & termios.ICANON
         except termios.error:
             raise OSError("its terminal was closed") from None
+        return is_raw and not unread and bool(foreground) and not any(map(_on_a_timer, foreground))
 
     def _tmux_sleeps(self) -> bool:
         return Path(f"/proc/{self._server}/stat").read_text().rpartition(") ")[2].startswith("S")
@@ -138,6 +139,14 @@ def _naps(foreground: list[processes.Process]) -> list[str] | None:
     except OSError:
         return None
     return counts or None
+
+
+def _on_a_timer(process: processes.Process) -> bool:
+    """As `top` is before it first draws, or a `sleep` that feeds a pager."""
+    try:
+        return "nanosleep" in Path(f"/proc/{process.pid}/wchan").read_text()
+    except OSError:
+        return False
 
 
 def _trimmed(lines: list[str]) -> list[str]:
