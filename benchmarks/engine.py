@@ -1,13 +1,15 @@
 """Whole episodes on the embedded engine, against transformers' generate() on the same weights and prompts.
 
-    python benchmarks/engine.py
+    python benchmarks/engine.py [os|web|mcp|novel]...
 
 Decoding is greedy. The engine's time is that of `episode.step`, starting from an empty cache. generate() gets the
 same prompt tokens and writes the same number of tokens. Prompt lookup is tried at several draft lengths, and its
 best is reported.
 """
 
+import asyncio
 import copy
+import sys
 import time
 
 import torch
@@ -15,29 +17,16 @@ import torch
 import dreamenv
 from dreamenv.models.engine import Engine
 
+STEPS = 8
 LOOKUP_LENGTHS = (16, 64)
 TOPICS = ["volcanoes", "chess", "bread", "tides", "owls", "glass", "bicycles", "monsoons"]
-ENCYCLOPEDIA = dreamenv.World(
-    domain="mcp",
-    description="An encyclopedia. The `explain` tool returns two sentences about a topic.",
-    demonstrations=[
-        {
-            "action": {"name": "explain", "arguments": {"topic": "salt"}},
-            "observation": "Salt is a mineral made of sodium and chlorine. People have long used it to preserve food.",
-        }
-    ],
-)
 EPISODES = {
-    "os": ("os", [f"pyautogui.moveTo({120 + 80 * n}, {150 + 40 * n})" for n in range(8)]),
-    "web": ("web", [f'browser_hover(element="link", ref="e{n}")' for n in range(2, 10)]),
-    "mcp": (
-        "mcp",
-        [
-            {"name": "assign_ticket", "arguments": {"id": f"T-{1 + n % 4}", "team": ("billing", "accounts")[n // 4]}}
-            for n in range(8)
-        ],
-    ),
-    "novel": (ENCYCLOPEDIA, [{"name": "explain", "arguments": {"topic": topic}} for topic in TOPICS]),
+    "os": [f"pyautogui.moveTo({120 + 80 * n}, {150 + 40 * n})" for n in range(STEPS)],
+    "web": [f'browser_hover(element="link", ref="e{n + 2}")' for n in range(STEPS)],
+    "mcp": [
+        {"name": "assign_ticket", "arguments": {"id": f"T-{1 + n % 4}", "team": ("billing", "accounts")[n // 4]}}
+        for n in range(STEPS)
+    ],
 }
 
 
@@ -77,6 +66,20 @@ def share_in_context(calls):
     return sum(found) / len(found)
 
 
+def play(model, name):
+    if name in EPISODES:
+        episode = dreamenv.load(name, model).episode()
+        for action in EPISODES[name]:
+            episode.step(action)
+        return
+    # The stock model only copies or loops in a world, so novel output has to come from a conversation.
+    messages = []
+    for topic in TOPICS:
+        messages.append({"role": "user", "content": f"Tell me something about {topic}."})
+        reply = asyncio.run(model.complete(dreamenv.Request(messages, max_tokens=48)))
+        messages.append({"role": "assistant", "content": reply.text})
+
+
 def main():
     model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
     network = model.chat.engine.network
@@ -85,19 +88,17 @@ def main():
     time_generate(stock, [(list(range(10, 500)), [0] * 20)], prompt_lookup_num_tokens=10)  # warm up
     print(f"{model.name}, {network.dtype}, {network.device}, {torch.get_num_threads()} threads; seconds a step")
     print("episode  in context  tokens  engine  generate()        with lookup       same tokens")
-    for name, (world, actions) in EPISODES.items():
+    for name in sys.argv[1:] or [*EPISODES, "novel"]:
         model.chat.engine = engine = Watched(network)
-        episode = dreamenv.load(world, model).episode()
         began = time.perf_counter()
-        for action in actions:
-            episode.step(action)
-        ours, calls, steps = time.perf_counter() - began, engine.calls, len(actions)
+        play(model, name)
+        ours, calls = time.perf_counter() - began, engine.calls
         fresh, same = time_generate(stock, calls)
         lookup = min(time_generate(stock, calls, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
         print(
-            f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / steps:7.0f}"
-            f" {ours / steps:7.2f} {fresh / steps:7.2f} ({fresh / ours:4.1f}x)  "
-            f" {lookup / steps:7.2f} ({lookup / ours:4.1f}x)"
+            f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / STEPS:7.0f}"
+            f" {ours / STEPS:7.2f} {fresh / STEPS:7.2f} ({fresh / ours:4.1f}x)  "
+            f" {lookup / STEPS:7.2f} ({lookup / ours:4.1f}x)"
             f"    {same} of {len(calls)}",
             flush=True,
         )

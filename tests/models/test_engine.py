@@ -5,6 +5,7 @@ import torch
 import transformers
 
 from dreamenv import Settings
+from dreamenv.models import attention
 from dreamenv.models.embedded import DEFAULT_MODEL, DEFAULT_REVISION
 from dreamenv.models.engine import Engine, _sample
 
@@ -84,6 +85,15 @@ def test_drafts_do_not_change_what_is_sampled(network, monkeypatch):
     drafted = sampled(1)
     monkeypatch.setattr("dreamenv.models.drafts.Drafter.draft", lambda self: [])
     assert sampled(1) == drafted != sampled(2)
+
+
+def test_the_attention_used_for_bfloat16_is_the_same_attention(network, monkeypatch):
+    inputs = torch.randint(24, (1, 130))
+    expected = network(inputs).logits
+    monkeypatch.setattr(attention, "_fused", attention._by_products)
+    attention.stack_query_heads(network)
+    assert network.config._attn_implementation == attention.NAME
+    assert torch.allclose(network(inputs).logits, expected, atol=1e-4)
 
 
 def test_sampling_follows_transformers_distribution():

@@ -1,4 +1,4 @@
-"""The same attention as transformers' `sdpa`, arranged for a CPU.
+"""Ordinary causal attention, arranged for a CPU.
 
 Query heads that share a key head are stacked into one, so the cache is read once and never copied for each.
 """
@@ -8,27 +8,47 @@ from typing import Any
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+from transformers.masking_utils import eager_mask
 
 NAME = "stacked"
+BLOCK = 48
+"""Queries at a time, so that their scores stay in the processor's cache."""
 
 
 def _attend(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, attention_mask: Any, **options: Any
 ) -> tuple[torch.Tensor, None]:
-    batch, heads, length, width = query.shape
-    implied_mask = attention_mask is None and length > 1
     unusual = any(options.get(name) is not None for name in ("softcap", "position_bias", "s_aux"))
-    if implied_mask or unusual or (attention_mask is not None and attention_mask.shape[1] > 1):
+    if unusual or attention_mask is None or attention_mask.shape[1] > 1:
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
-    mask = None if attention_mask is None else attention_mask.repeat(1, 1, heads // key.shape[1], 1)
-    stacked = query.reshape(batch, key.shape[1], -1, width)
-    output = torch.nn.functional.scaled_dot_product_attention(stacked, key, value, mask, scale=options.get("scaling"))
-    return output.reshape(batch, heads, length, -1).transpose(1, 2).contiguous(), None
+    batch, heads, length, width = query.shape
+    # torch's fused kernel makes poor use of bfloat16 instructions, whereas its matrix product makes good use.
+    weigh = _by_products if query.dtype == torch.bfloat16 else _fused
+    blocks = []
+    for start in range(0, length, BLOCK):
+        queries = query[:, :, start : start + BLOCK]
+        seen = key.shape[2] - length + start + queries.shape[2]
+        mask = attention_mask[:, :, start : start + BLOCK, :seen].repeat(1, 1, heads // key.shape[1], 1)
+        stacked = queries.reshape(batch, key.shape[1], -1, width)
+        output = weigh(stacked, key[:, :, :seen], value[:, :, :seen], mask, options.get("scaling") or width**-0.5)
+        blocks.append(output.reshape(batch, heads, queries.shape[2], -1).transpose(1, 2))
+    return torch.cat(blocks, dim=1), None
+
+
+def _fused(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=scale)
+
+
+def _by_products(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    return ((query * scale) @ key.mT).add_(mask).softmax(-1) @ value
 
 
 def stack_query_heads(network: Any) -> None:
     if network.device.type == "cpu" and network.config._attn_implementation == "sdpa":
         AttentionInterface.register(NAME, _attend)
-        AttentionMaskInterface.register(NAME, sdpa_mask)
+        AttentionMaskInterface.register(NAME, eager_mask)
         network.set_attn_implementation(NAME)
