@@ -80,6 +80,16 @@ def test_one_counter_example_refuses_a_read():
     assert "read_mail" not in verdicts([("read_mail", "hi"), ("list_unread", "[]")], opened[:2])
 
 
+def test_the_same_first_message_in_two_runs_does_not_show_that_it_stays_queued():
+    assert verdicts([("read_message", "hi")], [("read_message", "hi")]) == {}
+    assert verdicts([("read_message", "hi")] * 2) == {"read_message": "read"}
+
+
+def test_a_pending_job_is_volatile_but_a_pending_order_is_not():
+    run = [("get_job", '{"status": "pending"}'), ("get_order", '{"status": "pending"}')]
+    assert verdicts(run, run) == {"get_job": "volatile", "get_order": "read"}
+
+
 def test_clocks_and_jobs_are_volatile():
     run = [("get_job", '{"state": "running"}'), ("get_time", "9:00"), ("get_job", "done"), ("get_time", "9:01")]
     assert verdicts(run) == {"get_job": "volatile", "get_time": "volatile"}

@@ -47,14 +47,16 @@ WRITES = [
     "tail -f a.txt",
     "python -m pytest",
 ]
+DAEMONS = ["sudo systemctl start app", "docker run -itd app", "redis-server --daemonize yes", "X=1 /bin/tmux new -d"]
+DAEMONS += ["timeout 9 setsid x", "bash -c 'x &'", "cd /proc"]
 
 
 @pytest.mark.parametrize(
     ("command", "effect"),
     [(command, Effect.READ) for command in READS]
     + [(command, Effect.WRITE) for command in WRITES]
-    + [(command, Effect.VOLATILE) for command in ("date +%s", "ps aux | grep x", "cat /proc/uptime")]
-    + [(command, Effect.UNSETTLE) for command in ("./serve &", "nohup x", "alias ls=rm", "ls() { rm a; }")],
+    + [(command, Effect.VOLATILE) for command in ("date +%s", "ps aux | grep x", "cat /proc/uptime", "find . -mmin -1")]
+    + [(command, Effect.UNSETTLE) for command in ("./serve &", "nohup x", "alias ls=rm", "ls() { rm a; }", *DAEMONS)],
 )
 def test_effects(command, effect):
     assert shell.effect(command) is effect

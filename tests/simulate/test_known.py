@@ -68,6 +68,12 @@ def test_what_mentions_a_job_is_forgotten_when_the_job_moves():
     assert texts(world.episode(), GET, OTHER, POLL, POLL, OTHER, GET)[-2:] == ["unrelated", "j7 is done"]
 
 
+@pytest.mark.parametrize("polls", [["running", "done"], ["done"]])
+def test_nothing_read_earlier_holds_once_work_begun_by_a_write_has_ended(polls):
+    world = simulate(ScriptedModel(["started", "no files", *polls, "one file"]), tools=TOOLS)
+    assert texts(world.episode(), PUT, GET, *[call("poll")] * len(polls), GET, GET)[-2:] == ["one file"] * 2
+
+
 def test_a_result_recorded_after_a_job_ended_is_not_given_before(recorded_world):
     result = call("get", job="j7")
     world = recorded_world([[(POLL, "running"), (POLL, "done"), (result, "42")]], tools=TOOLS)
@@ -98,6 +104,9 @@ AGREEING = [[(GET, "v"), (OTHER, "w")], [(GET, "v")]]
         ([[(GET, "v")], [(GET, "v")], [(OTHER, "w")]], {}, "model"),
         ([[(GET, "[]"), (OTHER, "w")], [(GET, "[]")]], {}, "model"),
         ([[(GET, "v"), (OTHER, "w"), (PUT, "ok")], [(GET, "v"), (PUT, "Error: locked")]], {}, "model"),
+        ([[(GET, "v"), (OTHER, "w"), (PUT, "total 105")], [(GET, "v"), (PUT, "total 12")]], {}, "model"),
+        ([[(GET, "v"), (OTHER, "w"), (PUT, "9f3ab21c at 9:00")], [(GET, "v"), (PUT, "77e0c1d4 at 9:05")]], {}, "known"),
+        ([[(GET, "v"), (OTHER, "w"), (POLL, "running")], [(GET, "v"), (POLL, "queued")]], {}, "known"),
         ([[(OTHER, "w")]], {}, "known"),
         ([[(OTHER, "w")]], {"state": "Something else."}, "model"),
     ],

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
@@ -22,7 +24,8 @@ _SECRET_NAME = re.compile(
     r"(?!.*\.(?:example|sample|template|pub)$)"
     r"(?:\.env(?:[._-].*|rc)?|.*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519).*|\.(?:ssh|aws|gnupg|kube|docker|netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|\.\w+_history|kubeconfig|\.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|csv))?)",
+    r"|\.\w+_history|kubeconfig|\.?(?:credentials|secrets?)(?:(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv))?"
+    r"|\.vault-token|\.dev\.vars)(?:\.bak|\.old|\.orig|~)?",
     re.IGNORECASE,
 )
 
@@ -56,10 +59,10 @@ def from_dir(folder: Path, domain: str, skip: Collection[Path] = ()) -> World:
         for entry in entries:
             is_folder = entry.is_dir() and not entry.is_symlink()
             name = _name(entry, root) + "/" * is_folder
-            if _SECRET_NAME.fullmatch(entry.name):
-                left_out[name] = "secret"
-            elif entry.name in _ALWAYS_IGNORED or _is_ignored(entry, is_folder, ignores):
+            if entry.name in _ALWAYS_IGNORED or _is_ignored(entry, is_folder, ignores):
                 left_out[name] = "ignored"
+            elif _SECRET_NAME.fullmatch(entry.name) and not (is_folder and _holds_code(entry)):
+                left_out[name] = "secret"
             elif is_folder:
                 pending.append((entry, ignores))
             else:
@@ -80,6 +83,10 @@ def from_dir(folder: Path, domain: str, skip: Collection[Path] = ()) -> World:
         left_out=dict(sorted(left_out.items())),
         files=dict(sorted(files.items())),
     )
+
+
+def _holds_code(folder: Path) -> bool:
+    return any(path.suffix in (".py", ".js", ".ts", ".go", ".rs", ".java", ".rb") for path in folder.glob("*"))
 
 
 def _name(path: Path, root: Path) -> str:
@@ -119,9 +126,14 @@ def _inherited_ignores(root: Path) -> Ignores:
     if top is None:
         return []
     personal = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git" / "ignore"
+    if shutil.which("git"):
+        asked = subprocess.run(["git", "-C", top, "config", "--path", "core.excludesFile"], capture_output=True)
+        personal = top / (os.fsdecode(asked.stdout).strip() or personal)
     above = [folder for folder in reversed(root.parents) if folder.is_relative_to(top)]
     files = [(top, personal), (top, top / ".git/info/exclude"), *((folder, folder / ".gitignore") for folder in above)]
-    return [rules for base, file in files for rules in _ignores(base, file)]
+    ignores = [rules for base, file in files for rules in _ignores(base, file)]
+    # An ignored folder that was asked for by name is wanted, so the rule that hides it is set aside.
+    return ignores if root == top else [rules for rules in ignores if not _is_ignored(root, True, [rules])]
 
 
 def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:

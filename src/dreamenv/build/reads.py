@@ -30,6 +30,11 @@ _MOVING = "clock current latest live log logs metrics now price progress quote r
 _UNDER_WAY = re.compile(
     r"""(?:status|state|phase)["']?\s*[:=]\s*["']?(?:queued|running|in.progress|processing)""", re.I
 )
+_WAITING = re.compile(
+    r"""\b(?:pending|waiting|scheduled|starting|not ready)\b|(?:done|finished|ready)"?: ?false""", re.I
+)
+_WORK = "batch build deploy deployment export import job jobs operation result run task tasks upload workflow"
+_CONSUMABLE = "event events inbox mail email message messages notification notifications queue token"
 _STATEMENT = re.compile(
     r"\b(?:insert\s+into|update\s+\S+\s+set|delete\s+from|(?:create|drop|alter)\s+table|mutation)\b", re.I
 )
@@ -50,7 +55,7 @@ def infer_reads(runs: Sequence[Trajectory], domain: Domain) -> dict[str, Verdict
     moving = {name: f"its name says '{word}'" for name in names for word in _words(name) if word in _MOVING.split()}
     for turn in (turn for run in runs for turn in run.turns):
         name, arguments = turn.action.name, turn.action.arguments
-        changing = any(value is True and set(_words(key)) & set(_CHANGING.split()) for key, value in arguments.items())
+        changing = any(value is True and _says(key, _CHANGING) for key, value in arguments.items())
         if (
             changing
             or _FREE_FORM & arguments.keys()
@@ -58,7 +63,8 @@ def infer_reads(runs: Sequence[Trajectory], domain: Domain) -> dict[str, Verdict
             or _is_sql(arguments.values())
         ):
             refused.setdefault(name, "its arguments can ask for a change")
-        if _UNDER_WAY.search(turn.observation.text[:2_000]):
+        answer = turn.observation.text[:2_000]
+        if _UNDER_WAY.search(answer) or (_WAITING.search(answer) and _says(name, _WORK)):
             moving.setdefault(name, "it reports work that is under way")
 
     # Each refusal changes which calls count as made in the same state, so go round until none is added.
@@ -91,6 +97,10 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
 
 
+def _says(name: str, words: str) -> bool:
+    return not set(words.split()).isdisjoint(_words(name))
+
+
 def _is_sql(values: Iterable[object]) -> bool:
     return any(isinstance(value, str) and re.match(r"(?is)\s*select\s.*\sfrom\s", value) for value in values)
 
@@ -120,7 +130,11 @@ def _support(groups: list[list[Sighting]], runs: Sequence[Trajectory], moving: I
         name = group[0].turn.action.name
         if name in moving or not disagree(group):
             for earlier, later in pairwise(group):
-                support.update({name, *(_between(runs[later.run], earlier, later) if earlier.run == later.run else ())})
+                if earlier.run == later.run:
+                    support.update({name, *_between(runs[later.run], earlier, later)})
+                # Taking a message from a queue gives the same first answer in every run too.
+                elif _says(name, "list search count") or not _says(name, _CONSUMABLE):
+                    support[name] += 1
     return support
 
 

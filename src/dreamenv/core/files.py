@@ -38,6 +38,8 @@ def read_text(path: Path) -> str:
 
 def write_text(path: Path, pieces: Iterable[str]) -> None:
     """Replace `path` all at once, so that a failure leaves the old file whole."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Name a file.")
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,8 @@ from dreamenv.core.errors import InputError
 
 
 def check_schema(schema: dict[str, Any]) -> None:
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("'$schema' should be a URL")
     try:
         # Without formats: servers write patterns in JavaScript's dialect, which `re` may not read.
         validator_for(schema, Draft202012Validator).check_schema(schema, format_checker=None)  # type: ignore[call-arg]
@@ -27,8 +29,8 @@ def violation(schema: dict[str, Any], value: Any) -> str | None:
         error = best_match(validator.iter_errors(value))
     except Unresolvable as unresolved:
         raise InputError(f"A tool's schema refers to '{unresolved.ref}', which is not inside it. Inline it.") from None
-    except re.error:
-        return None  # a pattern that we cannot read is no ground for rejecting a call
+    except (re.error, RecursionError):
+        return None  # a pattern or a cycle that we cannot follow is no ground for rejecting a call
     if error is None:
         return None
     return f"{'.'.join(map(str, error.absolute_path))}: {error.message}" if error.absolute_path else error.message

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import Action, Observation
@@ -45,9 +45,11 @@ class Domain:
         """`value` in the one form that this domain's histories and keys use."""
         try:
             action = Action(self.normalise(value.root if isinstance(value, Action) else value))
-            action.text.encode()
-        except (ValidationError, UnicodeEncodeError):
-            raise InputError("an action must be JSON data with valid Unicode, nested at most 200 deep.") from None
+            json.dumps(action.root, ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            raise InputError(
+                "an action must be JSON data with valid Unicode and finite numbers, nested at most 200 deep."
+            ) from None
         return action
 
     def normalise(self, value: JsonValue) -> JsonValue:

@@ -31,7 +31,9 @@ _WRITING_ARGUMENTS = {
 }
 _GIT_READS = {"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"}
 _UNSETTLERS = {"alias", "at", "bg", "coproc", "crontab", "enable", "exec", "hash", "nohup", "screen", "service"}
-_UNSETTLERS |= {"setsid", "systemctl", "tmux", "trap"}
+_UNSETTLERS |= {"setsid", "systemctl", "tmux", "trap", "pm2", "nginx", "pg_ctl", "supervisorctl", "supervisord"}
+_WRAPPERS = "bash command env eval nice sh sudo time timeout xargs zsh"
+_MOVING_ARGUMENT = re.compile(r"/(?:proc|sys|dev)\b|-[acm](?:min|time)$|--(?:since|until|after|before|relative-date)")
 _PLAIN_SYNTAX = {"program", "list", "pipeline", "redirected_statement", "command_name", "comment", "file_descriptor"}
 _PLAIN_SYNTAX |= {"word", "number", "string", "string_content", "raw_string", "concatenation"}
 
@@ -76,14 +78,27 @@ def _node_effect(node: Node) -> Effect:
 
 def _program_effect(words: list[str]) -> Effect:
     program, *arguments = words or [""]
-    if program in _UNSETTLERS or ({"-d", "--detach", "--daemon"} & set(arguments) and program in ("docker", "podman")):
-        return Effect.UNSETTLE
-    if program in ("sh", "bash", "zsh", "eval", "sudo") and re.search(r"(?<![&>])&(?![&>])|nohup", " ".join(arguments)):
-        return Effect.UNSETTLE
     if not _reads(program, arguments):
-        return Effect.WRITE
-    moves = program == "date" or program in _MOVERS.split()
-    return Effect.VOLATILE if moves or any(re.search(r"^/(?:proc|sys|dev)\b", a) for a in arguments) else Effect.READ
+        return Effect.UNSETTLE if _may_keep_running(words) else Effect.WRITE
+    moves = program == "date" or program in _MOVERS.split() or any(map(_MOVING_ARGUMENT.match, arguments))
+    return Effect.VOLATILE if moves else Effect.READ
+
+
+def _may_keep_running(words: list[str]) -> bool:
+    names = [word.rpartition("/")[2] for word in words if not re.match(r"\w+=", word)] or [""]
+    if names[0] in _WRAPPERS.split():  # the real program is somewhere among the arguments, or inside one
+        inner = " ".join(names[1:])
+        return bool(re.search(r"(?<![&>])&(?![&>])", inner)) or any(_is_daemon(inner.split()[n:]) for n in range(8))
+    # Relative paths under /proc look like any others.
+    return _is_daemon(names) or (names[0] == "cd" and any(map(_MOVING_ARGUMENT.match, words)))
+
+
+def _is_daemon(names: list[str]) -> bool:
+    if names[:1] and names[0].startswith(("docker", "podman")):
+        return any(re.fullmatch(r"-[a-z]*d[a-z]*|--detach|start|restart", name) for name in names)
+    return bool(_UNSETTLERS.intersection(names[:1])) or any(
+        re.match(r"--(?:daemon|detach|fork)", name) for name in names
+    )
 
 
 def _reads(program: str, arguments: list[str]) -> bool:

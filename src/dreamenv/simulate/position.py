@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from dreamenv.core.outcomes import is_passing, may_have_applied
+from dreamenv.core.outcomes import is_passing, may_have_applied, reports_an_end
 from dreamenv.core.trajectory import Action, Observation, Turn, digest
 from dreamenv.core.world import Tool
 from dreamenv.domains import Domain, Effect
@@ -93,6 +93,9 @@ class Position:
             last, old = digest(text), self.series.get(name)
             moved = old is not None and (old.moved or old.last != last)
             series = Series(digest(old and old.answers, text), last, moved, frozenset(_values(action.arguments)))
+            if self.state and (old is None or old.last != last) and reports_an_end(text):
+                # Work that a write began has ended, and may have changed anything.
+                position = replace(position, state=digest(self.state, name, text))
             return replace(position, series={**self.series, name: series})
         return position
 

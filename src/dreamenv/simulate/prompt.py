@@ -164,7 +164,7 @@ class Prompter:
                     f"{self._path}: unknown variable '{name}'.{near_miss(name, values)} Use {', '.join(values)}."
                 )
             head = _JINJA.from_string(self.templates[0]).render(values)
-        except (jinja2.TemplateError, TypeError) as error:
+        except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             raise InputError(f"{self._path}:{getattr(error, 'lineno', 1)}: not a usable template: {error}") from None
         rest = _JINJA.from_string(self.templates[1]).render({k: "" if k in placed else v for k, v in values.items()})
         return f"{head.rstrip()}\n{rest}".strip()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dreamenv.core.files import json_or_none
+from dreamenv.core.outcomes import masked
 from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn
 from dreamenv.core.world import World
 from dreamenv.domains import Effect
@@ -87,18 +88,40 @@ class Recordings:
         agreed = 0
         for group in self._groups.values():
             first, runs = group[0], {sighting.run for sighting in group}
-            outcomes = {sighting.turn.observation.is_error for sighting in group}
-            if len(runs) > 1 and disagree(group) and first.effect is not Effect.VOLATILE:
-                # Writes may differ by a new id or a time, but not by whether they work.
-                if first.is_stable_read or len(outcomes) > 1:
-                    return set(), f"runs disagree about {self.rules.domain.label(first.turn.action)[:120]}"
-            elif len(runs) > 1 and first.is_stable_read and _is_telling(first.turn.observation):
+            if len(runs) > 1 and disagree(group) and not self._may_differ(group):
+                return set(), f"runs disagree about {self.rules.domain.label(first.turn.action)[:120]}"
+            if len(runs) > 1 and first.is_stable_read and _is_telling(first.turn.observation):
                 overlapping |= runs
                 agreed += 1
         return (
             overlapping,
             f"{agreed} reads recur across runs and all agree" if agreed else "no read recurs across runs",
         )
+
+    def _may_differ(self, group: Sequence[Sighting]) -> bool:
+        """Whether runs with the same start could have had these different answers."""
+        if group[0].is_stable_read:
+            return False
+        texts, tool = {s.turn.observation.text for s in group}, self.rules.tools.get(group[0].turn.action.name)
+        if (
+            group[0].effect is Effect.VOLATILE
+            and tool
+            and ("volatile" not in tool.inferred or tool.name in self._movers)
+        ):
+            return True
+        return len(set(map(masked, texts))) == 1
+
+    @cached_property
+    def _movers(self) -> set[str]:
+        """Volatile tools that were seen to move within a run."""
+        sightings = (
+            sighting for group in self._groups.values() for sighting in group if sighting.effect is Effect.VOLATILE
+        )
+        return {
+            s.turn.action.name
+            for s in sightings
+            if s.position.after(s.turn).series[self.rules.domain.key(s.turn.action)].moved
+        }
 
     def _answers(self) -> Iterator[tuple[str, Observation]]:
         # A tool that once answered the same call differently may do so for any call.
