@@ -11,6 +11,9 @@ from dreamenv.simulate.files import Files
 from dreamenv.simulate.position import Position, passes
 from dreamenv.simulate.ranking import Ranking
 
+RECENT = 500
+"""Turns back that notes for the model look, so that a step costs no more late in an episode."""
+
 
 @dataclass(frozen=True)
 class Moment:
@@ -41,8 +44,8 @@ class History:
         return self._moments[index].position.screen
 
     def states(self) -> list[str]:
-        """Every state that the episode has been in, the present one last."""
-        return list(dict.fromkeys(moment.position.state for moment in self._moments))
+        """The states of the recent turns, the present one last."""
+        return list(dict.fromkeys(moment.position.state for moment in self._moments[-RECENT:]))
 
     def add(self, turn: Turn, surprising: bool = False) -> None:
         """`surprising` says that the turn contradicts what was known, so the state is not what it was taken to be."""

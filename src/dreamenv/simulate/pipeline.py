@@ -13,7 +13,7 @@ from dreamenv.domains import Domain, Effect
 from dreamenv.domains.tools import Swe
 from dreamenv.simulate.contract import refusal
 from dreamenv.simulate.files import Files
-from dreamenv.simulate.history import History, Moment
+from dreamenv.simulate.history import RECENT, History, Moment
 from dreamenv.simulate.position import Position, Rules, passes
 from dreamenv.simulate.predict import Predictor
 from dreamenv.simulate.prompt import Note, Prompter
@@ -103,7 +103,7 @@ class Pipeline:
 
         if files and (last_known := files.last_known(action)):
             yield Note("The result from the files as last known; other writes or files may change it", last_known.text)
-        own = {(turn.action.text, turn.observation.text) for turn in history.turns}
+        own = {(turn.action.text, turn.observation.text) for turn in history.turns[-RECENT:]}
         facts = [
             fact
             for fact in self.store.reads(scope, states)
