@@ -44,6 +44,8 @@ def write_text(path: Path, pieces: Iterable[str]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` all at once, so that a failure leaves the old one whole."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Name a file.")
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
