@@ -27,6 +27,8 @@ class Take:
     start: World | None = None
     """What a simulator may be told of the initial state: files, tools, a description."""
     task: str = ""
+    from_start: bool = True
+    """False when an earlier episode may have changed what `reset` cannot restore."""
 
 
 async def record(
@@ -53,7 +55,7 @@ async def record(
             if take.start:
                 meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
             if run.turns:
-                append(run.model_copy(update={"meta": meta, "task": take.task}))
+                append(run.model_copy(update={"meta": meta, "task": take.task, "from_start": take.from_start}))
                 on_finished(run)
 
     with appending(output) as append:

@@ -1,5 +1,145 @@
-"""`dreamenv record` for mcp and search."""
+"""`dreamenv record` for mcp and search, and the recording proxy."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
+
+from dreamenv.cli.display import tell, working
+from dreamenv.cli.options import with_shared_options
+from dreamenv.cli.record.options import RecordOptions
+from dreamenv.cli.server_options import Command, Env, Headers, Source, Timeout, Url, Values, given_values, name_server
+from dreamenv.core.errors import InputError
 
 app = typer.Typer()
+
+
+@app.command()
+@with_shared_options
+def mcp(
+    options: RecordOptions,
+    command: Command = None,
+    url: Url = None,
+    headers: Headers = None,
+    env: Env = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="TOOL", help="Call this too, though not declared read-only. Repeatable.")
+    ] = None,
+    allow_writes: Annotated[bool, Option("--allow-writes", help="Call every tool, even those that delete.")] = False,
+    copy: Annotated[
+        Path | None, Option(metavar="DIR", help="Give each episode a fresh copy, named {data} in COMMAND or --env.")
+    ] = None,
+    values: Values = None,
+    source: Source = None,
+    timeout: Timeout = 60,
+) -> None:
+    """Record an MCP server. Unless allowed more, only the tools that it declares read-only are called."""
+    import asyncio
+    import tempfile
+
+    from dreamenv.agents.explorers.tools import ToolExplorer
+    from dreamenv.agents.recording import Take, appending
+    from dreamenv.record.mcp_client import DATA, McpEnvironment
+    from dreamenv.record.mcp_server import holds_writes
+    from dreamenv.record.secrets import placeholder
+
+    server = name_server(command, url, headers, env)
+    # A script or a person names each call, so only the explorer and a language model are held back.
+    unguarded = allow_writes or bool(options.script) or options.interactive
+    if (options.jobs or 1) > 1:
+        raise InputError("Episodes on one server would disturb each other, so they run one at a time. Drop --jobs.")
+
+    async def record(place: Path) -> None:
+        fresh = (copy, place) if copy else None
+        environment = McpEnvironment(server, "all" if unguarded else allow or (), timeout, fresh)
+        try:
+            with working("Starting the server"):
+                await environment.reset()
+        finally:
+            await environment.close()
+        if not (environment.allowed or options.script or options.interactive):
+            names = ", ".join(tool.name for tool in environment.tools) or "none"
+            raise InputError(f"No tool is declared read-only. Add --allow TOOL or --allow-writes. Its tools: {names}.")
+        filled = [value.replace(DATA, str(place)) for value in values or ()]
+        given = given_values(filled, [tool.inputSchema for tool in environment.tools])
+        # An earlier run that was killed may have written without leaving a trajectory.
+        resumed_writing = options.output.exists() and (unguarded or not all(t.reads for t in environment.allowed))
+        with appending(options.output):
+            disturbed = not copy and (resumed_writing or holds_writes(options.output))
+
+        async def prepare(seed: int) -> Take:
+            explorer = ToolExplorer(environment.allowed, seed, given)
+            from_start = not (disturbed or environment.wrote)
+            return Take(environment, explorer, source or environment.name, environment.start, from_start=from_start)
+
+        settings = {name: placeholder(value) for name, value in server.env.items()}
+        setup = [command, url, settings, allow, allow_writes, copy and str(copy.resolve()), values, source]
+        await options.record("mcp", prepare, setup)
+        if disturbed or (environment.wrote and options.episodes > 1):
+            tell("Episodes that may have begun after a write are marked from_start: false. --copy avoids that.")
+
+    with tempfile.TemporaryDirectory(prefix="mcp-") as scratch:
+        asyncio.run(record(Path(scratch).resolve() / "data"))
+
+
+@app.command()
+def proxy(
+    output: Annotated[Path, Option("--output", "-o", metavar="TRACES.jsonl", help="Sessions are added to this file.")],
+    command: Command = None,
+    url: Url = None,
+    headers: Headers = None,
+    env: Env = None,
+    source: Source = None,
+) -> None:
+    """Be a stdio MCP server that relays to a real one, and record your own agent's tool calls."""
+    import asyncio
+
+    from dreamenv.agents.recording import appending
+
+    server = name_server(command, url, headers, env)
+    from dreamenv.record import mcp_proxy  # only now that the SDK is known to be installed
+
+    with appending(output):
+        asyncio.run(mcp_proxy.proxy(server, output, source or "", tell))
+
+
+@app.command()
+@with_shared_options
+def search(
+    options: RecordOptions,
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Documents. Episodes take the folders in turn.")],
+) -> None:
+    """Record a search engine over Markdown, text and HTML files, leaving out ignored files and secrets."""
+    import asyncio
+    from contextlib import ExitStack, closing
+    from random import Random
+
+    from dreamenv.agents.explorers.search import SearchExplorer
+    from dreamenv.agents.recording import Take
+    from dreamenv.build.from_dir import from_dir
+    from dreamenv.core.trajectory import digest
+    from dreamenv.record.pages import SUFFIXES, read_pages
+    from dreamenv.record.search import Index, SearchEnvironment
+
+    sites: list[tuple[str, Index]] = []
+
+    async def prepare(seed: int) -> Take:
+        name, index = sites[seed % len(sites)]
+        pages = index.around(Random(seed).choice(index.pages))
+        return Take(SearchEnvironment(index), SearchExplorer(pages, seed), name, index.start(pages))
+
+    with ExitStack() as indexes:
+        for folder in folders:
+            name = folder.resolve().name
+            with working(f"Indexing {folder}"):
+                world = from_dir(folder, "swe", skip={options.output.resolve()})
+                pages = read_pages(name, world.files or {})
+                sites.append((name, indexes.enter_context(closing(Index(pages)))))
+            left_out = [f"{path} ({why})" for path, why in world.left_out.items() if path.lower().endswith(SUFFIXES)]
+            if left_out:
+                tell(f"{folder}: documents left out: {len(left_out)}, such as {', '.join(left_out[:10])}")
+            if not pages:
+                raise InputError(f"{folder}: holds no documents. They end in {', '.join(SUFFIXES)}.")
+        setup = [digest(*vars(page).values()) for _, index in sites for page in index.pages]
+        asyncio.run(options.record("search", prepare, setup))
