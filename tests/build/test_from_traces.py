@@ -51,6 +51,13 @@ def test_schemas_and_reads_are_written_with_their_evidence():
     ]
 
 
+def test_a_conversation_logged_at_every_request_does_not_confirm_itself():
+    messages = helpdesk.chat_log(helpdesk.RUNS[0])["messages"]
+    world = build([{"messages": messages[:length]} for length in (2, 4, 6, 8)])
+    assert len(world.pipeline.recordings.runs) == 1
+    assert not any(tool.reads for tool in world.tools)
+
+
 def test_tool_definitions_in_the_logs_are_declared():
     tools = [{"type": "function", "function": {"name": "get_ticket", "parameters": {"required": ["id"]}}}]
     world = build([{**helpdesk.chat_log([("get_ticket", {"id": "T-1"})]), "tools": tools}])

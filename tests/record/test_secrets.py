@@ -17,6 +17,13 @@ RANDOM = "q7Rk2Zp9Lm4Xv8Bn3Tc6Wd1Hs5Jf0Gy2Ua9E"
         ("Authorization: Bearer {}", RANDOM),
         ('{{"client_secret": "{}"}}', RANDOM),
         ("DB_PASSWORD={}\n", "hunter22"),
+        ("POSTGRES_PASSWORD: {}\n", "batterystaple"),
+        ('{{"password": "{}"}}', "$Tr0u&b4 (dor)"),
+        *(
+            (form, RANDOM)
+            for form in ('API_KEY: str = "{}"', 'env["API_KEY"] = "{}"', 'apiKey := "{}"', "ENV API_KEY {}")
+        ),
+        *((form, "hunter22") for form in ("define('DB_PASSWORD', '{}')", "<password>{}</password>", "redis://:{}@db")),
         ("x {} y", "-----BEGIN RSA PRIVATE" + f" KEY-----\n{RANDOM}\n-----END RSA PRIVATE KEY-----"),
     ],
 )
@@ -30,6 +37,9 @@ def test_a_secret_is_found_whole(form, secret):
         'password = os.environ["DB_PASSWORD"]',
         "password = request.form.password",
         "token = tokens[index + 1]",
+        '{"password": "Passwort", "confirmPassword": "Confirm password"}',
+        ".sk-fading-circle-container-wrapper1 {}",
+        "PWD=/home/user1",
         "api_key: ${API_KEY_2024_PROD}",
         "def login(password: str) -> None",
         f'{{"next_page_token": "{RANDOM}"}}',
@@ -91,3 +101,10 @@ def test_a_number_is_not_hidden_inside_another():
 @pytest.mark.parametrize("text", ['{"password": "Incorrect or expired"}', "{'password': 'required'}, as required"])
 def test_a_message_about_a_password_is_not_one(text):
     assert masked_text(text) == text
+
+
+def test_a_secret_is_still_hidden_in_a_later_trajectory_and_as_a_key():
+    earlier = set()
+    for action in (call("login", password="hunter22"), call("note", text="use hunter22", by={"hunter22": 1})):
+        run = Trajectory(domain="mcp", turns=[Turn(action=action, observation=Observation(text="ok"))])
+        assert "hunter22" not in mask(run, earlier)[0].to_line()

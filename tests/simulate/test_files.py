@@ -30,6 +30,8 @@ def swe(model=None, **fields):
         (call("glob", pattern="*.py", path="src"), "/w/src/b.py"),
         (call("glob", pattern="/w/src/*.py"), "/w/src/b.py"),
         (call("grep_search", pattern=r"= \d$", glob="*.py"), "/w/src/b.py:1:x = 1\n/w/src/b.py:2:\fy = 2"),
+        (call("grep_search", pattern=r"\<two\>", path="a.py"), "/w/a.py:2:two"),
+        (call("glob", pattern="src/./*.py"), "/w/src/b.py"),
         (call("grep_search", pattern="six", path="a.py"), "No matches found"),
         (call("write_file", file_path="a.py/x", content=""), "Error: /w/a.py is not a directory"),
     ],
@@ -65,6 +67,20 @@ def test_writing_a_file_makes_it_certain_again_unless_something_is_running(comma
     episode = swe(ScriptedModel(["", "Wrote /w/a.py", "?", "?"])).episode()
     write, other = call("write_file", file_path="a.py", content="new"), call("read_file", file_path="src/b.py")
     assert sources(episode, command, write, READ_A, other)[2:] == [source, "model"]
+
+
+def test_a_folder_that_a_command_replaced_with_a_file_is_not_answered_for():
+    episode = swe(ScriptedModel(["", "Wrote /w/src", "?"])).episode()
+    write = call("write_file", file_path="src", content="x")
+    assert sources(episode, "rm -r src", write, call("read_file", file_path="src"))[-1] == "model"
+
+
+def test_many_writes_are_all_kept_and_undone():
+    episode = swe().episode()
+    for number in range(300):
+        episode.step(call("write_file", file_path=f"f{number % 200}", content=str(number)))
+    episode.undo()
+    assert [episode.step(call("read_file", file_path=f"f{n}")).text for n in (0, 99, 199)] == ["200", "99", "199"]
 
 
 def test_a_world_with_its_own_tools_is_not_answered_in_our_format():

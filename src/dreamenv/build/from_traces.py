@@ -37,7 +37,7 @@ def traces_file(world_file: Path) -> Path:
 
 def from_traces(logs: Sequence[Path], target: Path, domain: Domain | None, warn: Callable[[str], None]) -> World:
     """Import the logs, and write their world. Without a domain, it is the one with the most steps."""
-    runs = list(Importer(domain, warn).read(logs))
+    runs = _without_drafts(list(Importer(domain, warn).read(logs)), warn)
     domain, runs = _one_domain(runs, domain, warn)
     return from_trajectories(runs, target, domain)
 
@@ -68,6 +68,22 @@ def from_trajectories(runs: Sequence[Trajectory], target: Path, domain: Domain) 
     write_trajectories(traces_file(target), slim)
     write_world(target, world, TOOL_ADVICE if domain.calls_tools else ADVICE)
     return world
+
+
+def _without_drafts(runs: list[Trajectory], warn: Callable[[str], None]) -> list[Trajectory]:
+    """A log of every request holds each conversation at every length, and its copies would confirm one another."""
+    marks: list[Any] = [run.meta.get("conversation") or ("", 0) for run in runs]
+    versions = defaultdict(list)
+    for run, (opening, length) in sorted(zip(runs, marks, strict=True), key=lambda pair: -pair[1][1]):
+        versions[opening].append((length, run.turns))
+    kept = [
+        run
+        for run, (opening, length) in zip(runs, marks, strict=True)
+        if not any(turns[: len(run.turns)] == run.turns for longer, turns in versions[opening][:50] if longer > length)
+    ]
+    if len(kept) < len(runs):
+        warn(f"Left out, conversations that another record continues: {len(runs) - len(kept)}.")
+    return kept
 
 
 def _may_start_alike(run: Trajectory, first: Trajectory, domain: Domain) -> bool:
@@ -134,14 +150,12 @@ def _tool(name: str, declared: dict[str, Any] | None, calls: list[Turn], verdict
     fields: dict[str, Any] = {"name": name, "annotations": {"readOnlyHint": verdict.reads}}
     inferred = {"readOnlyHint": verdict.evidence}
     if declared.get("description"):
-        fields["description"] = declared["description"]
+        fields["description"] = str(declared["description"]).encode(errors="replace").decode()
     if verdict.volatile:
         fields["volatile"], inferred["volatile"] = True, verdict.volatile
     accepted = [turn.action.arguments for turn in calls if not turn.observation.is_error]
-    if schema := tool_schema(declared):
-        fields["inputSchema"] = validate(
-            Tool, {"name": name, "inputSchema": schema}, f"the logs' tool '{name}'"
-        ).inputSchema
+    if (schema := tool_schema(declared)) and _is_schema(schema):
+        fields["inputSchema"] = schema
         if any(violation(schema, arguments) for arguments in accepted):
             inferred["inputSchema"] = "given in the logs, but the tool accepted a call that breaks it"
     else:
@@ -149,4 +163,12 @@ def _tool(name: str, declared: dict[str, Any] | None, calls: list[Turn], verdict
         for arguments in accepted or [turn.action.arguments for turn in calls] or [{}]:
             builder.add_object(arguments)
         fields["inputSchema"], inferred["inputSchema"] = builder.to_schema(), f"calls seen: {len(accepted or calls)}"
-    return Tool(**fields, inferred=inferred)  # type: ignore[arg-type]
+    return validate(Tool, {**fields, "inferred": inferred}, f"the logs' tool '{name}'")
+
+
+def _is_schema(schema: Any) -> bool:
+    try:
+        Tool(name="any", inputSchema=schema)
+    except ValueError:
+        return False
+    return True

@@ -120,6 +120,9 @@ class FileTools(ABC):
         pattern = pattern.removeprefix(f"{self._absolute(prefix).rstrip('/')}/").removeprefix("./")
         if pattern.count("*") > 12 or pattern.count(",") > 30:
             raise Unanswerable("the pattern is too complex")
+        if pattern.removeprefix("**/").startswith("!"):
+            raise Unanswerable("a pattern cannot be negated")
+        pattern = regex.sub(r"/(?:\.?/)+", "/", pattern)
         self._check_glob(pattern, prefix)
         paths = {*self._texts, *self._others}
         inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix) and not path.endswith("/")]
@@ -133,8 +136,9 @@ class FileTools(ABC):
 
     def _grep(self, pattern: str, path: str = "", **only: Any) -> str:
         try:
-            wanted = regex.compile(pattern)
-        except regex.error as error:
+            # grep's word edges, which Python would read as the brackets themselves.
+            wanted = regex.compile(regex.sub(r"\\.", lambda m: {r"\<": r"\m", r"\>": r"\M"}.get(m[0], m[0]), pattern))
+        except (regex.error, ValueError, RecursionError) as error:
             raise Refused(f"invalid regular expression: {error}") from None
         if (single := self._known(path)) in self._texts:
             paths = [single]

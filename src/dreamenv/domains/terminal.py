@@ -12,14 +12,14 @@ from dreamenv.core.world import Tool, World
 from dreamenv.domains import shell
 from dreamenv.domains.base import Domain, Effect
 
-_KEY_NAME = re.compile(r"(?:[CMS]-)+\S+|Enter|Escape|Tab|BSpace|Space|Up|Down|Left|Right|Home|End|[NP]Page|F\d\d?")
+KEY_NAME = re.compile(r"(?:[CMS]-)+\S+|Enter|Escape|Tab|BSpace|Space|Up|Down|Left|Right|Home|End|[NP]Page|F\d\d?")
 _SHELL_PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[?[\w.-]+@[\w.-]+[: ][^#$%\n]*[#$%]|\$|bash-[\d.]+[#$]) ?")
 
 
 class Terminal(Domain):
     def normalise(self, value: JsonValue) -> JsonValue:
         if isinstance(value, str):
-            as_is = not value or value.endswith("\n") or _KEY_NAME.fullmatch(value)
+            as_is = not value or value.endswith("\n") or KEY_NAME.fullmatch(value)
             value = {"keystrokes": value if as_is else value + "\n"}
         return [_press(press) for press in (value if isinstance(value, list) else [value])]
 

@@ -57,9 +57,10 @@ class Importer:
 
     def read(self, paths: Sequence[Path]) -> Iterator[Trajectory]:
         """Masked trajectories, then an account of what was left out. Finding none is an error."""
+        earlier: set[str] = set()
         for run in self.runs(paths):
             if not self.keep_secrets:
-                run, found = mask(run)
+                run, found = mask(run, earlier)
                 self.secrets += found
             self.trajectories[run.domain] += 1
             self.steps[run.domain] += len(run.turns)

@@ -4,11 +4,14 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
 from dreamenv.core.trajectory import Trajectory
+
+REMEMBERED = 100
 
 # Each pattern is tried only on text whose lower case holds one of its clues, which is much faster.
 # These are the detectors whose patterns seldom match anything else. The clue for two is a long token.
@@ -29,29 +32,39 @@ _DETECTORS = {
 _FORMATS = {
     r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:[\w+/=:,\s\\]|-(?!----)){16,}+"
     r"(?:-----END [A-Z0-9 ]+-----)?": "-----begin",
-    r"\beyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*": ".eyj",
-    r"\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|hf_|npm_|AIza|xai-|gsk_|xox[a-z]-)"
-    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+_){2})[\w-]{24,}": (
-        "sk- k_live_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox"
+    r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*": ".eyj",
+    r"(?<![\w-])(?:sk-|[sr]k_live_|whsec_|gh[pousr]_|github_pat_|hf_|npm_|AIza|xai-|gsk_|xox[a-z]-)"
+    r"(?=[\w-]*[0-9A-Z])(?!(?:[a-z]+[_-]){3})[\w-]{24,}": (
+        "sk- k_live_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox"
     ),
-    r"\b(?:Bearer|Authorization: Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)": "bearer authorization",
+    r"\b(?:Bearer|Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)": "bearer basic",
+    r"://:([^\s@/]{4,200})@": "://:",
+    r"(?i)\b(?:session_?id|phpsessid|jsessionid|connect\.sid)=(?=[\w%.-]*\d)([\w%.-]{16,})": "sess connect.sid",
 }
+_NOT_A_CREDENTIAL = "".join(f"(?<!{word})(?<!{word}_)" for word in ("page", "next", "continuation", "sync", "cursor"))
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|secret(?:[_-]?key)?|(?:api|access|private)[_-]?key"
-    r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<!continuation_)(?<!continuation)token)"
+    r"(?:pass(?:word|wd|phrase)|(?<=_)pass|pwd|secret(?:[_-]?key(?:_base)?)?|(?:api|access|private)[_-]?key"
+    rf"|{_NOT_A_CREDENTIAL}token)"
+)
+# Assignments, typed or not; then PHP's define(), an XML element and a Dockerfile's ENV.
+_GIVES = (
+    r"""(?:\\?["']\]?)?(?:(?:: ?\w{1,20})?[ \t]{0,40}(?::=|=>|=(?!=))|[ \t]{0,40}:)"""
+    r"""|', ?(?=')|>(?=[^\s<]+</)|(?-i:(?<=[A-Z]) )"""
 )
 _ASSIGNED = re.compile(
-    rf"""{_NAME}\\?["']?[ \t]{{0,8}}[:=][ \t]{{0,8}}"""
-    r"""(?P<quote>\\?["'])?(?P<value>[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[{])(?P<end>\\?["'])?""",
+    rf"""{_NAME}(?:{_GIVES})[ \t]{{0,40}}(?:(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote)).){{6,300}}+)(?P=quote)"""
+    r"""|(?P<bare>[^\s"'\\,;&<>(){}\[\]]{6,}+)(?![(\[{]))""",
     re.IGNORECASE,
 )
-_NAME_STARTS = [re.compile(word) for word in (b"pass", b"secret", b"api", b"access", b"private", b"token")]
+_NAME_STARTS = [re.compile(word) for word in (b"pass", b"pwd", b"secret", b"api", b"access", b"private", b"token")]
 _SECRET_FIELD = re.compile(rf"{_NAME}$", re.IGNORECASE)
 _STAND_IN = re.compile(
-    r"[$%{<*]|.*(?:example|your|xxxx|placeholder|\.\.\.)|SECRET_\w{8}$"
-    r"|(?:password|pass|secret|string|required|optional|hidden|redacted|missing|invalid)$",
+    r"[%{<*/]|\$(?:[{(]|(?-i:[A-Z_\d]+$))|.*(?:example|your|xxxx|placeholder|\.\.\.)|SECRET_\w{8}$|0x[\da-f]{40}$"
+    r"|(?:test|my)?(?:passwor[dt]|pass|secret|string|required|optional|hidden|redacted|missing|invalid)$",
     re.I,
 )
+_VARIABLE = re.compile(r"[A-Za-z_]+\d?(?:\.\w+)+|[a-z]+\d{0,2}(?:_\d?[a-z]+\d?|_\d)+|Uint8Array")
+_SENTENCE = re.compile(r"[^\W\d_]+(?: \S+)+")
 _RUN_OF_TOKEN_CHARACTERS = bytes(ord("x" if chr(b).isalnum() or chr(b) in "_-" else " ") for b in range(256))
 _ORDINARY = re.compile(r"[A-Za-z][a-z]*")
 _CALLED_A_PASSWORD = re.compile(r"(?i)(?:pass(?:word|wd|phrase)|secret|key)\W{1,12}(?:is\W{1,3})?$|://[^\s/:]+:$")
@@ -81,16 +94,24 @@ def find_secrets(text: str) -> Iterator[str]:
                 yield match[int(inner)]
     for start in (found.start() for first_word in _NAME_STARTS for found in first_word.finditer(lower)):
         if given := _ASSIGNED.match(text, start):
-            is_password, quoted = given[0].lower().startswith("pass"), bool(given["quote"] and given["end"])
-            if _looks_secret(given["value"], is_password, quoted):
-                yield given["value"]
+            value = given["quoted"] or given["bare"]
+            # In a .env or compose file, the value after a name in capitals is never a variable.
+            literal = bool(given["quoted"] or re.match(r"[A-Z_]+(?:=|: )[a-z]+$", given[0]))
+            if _looks_secret(value, given[0].lower().startswith(("pass", "pwd")), literal):
+                yield value
 
 
-def _looks_secret(value: str, is_password: bool, quoted: bool) -> bool:
-    if _STAND_IN.match(value) or (not quoted and re.fullmatch(r"[A-Za-z_]+\d?(?:\.\w+)+|[a-z]+(?:_[a-z]+\d?)+", value)):
-        return False  # a template, or the name of a variable
+def _looks_secret(value: str, is_password: bool, literal: bool) -> bool:
+    if _STAND_IN.match(value) or (_VARIABLE.fullmatch(value) and not (literal and is_password)):
+        return False
     has_digit = any(map(str.isdigit, value))
-    return (has_digit or quoted) if is_password else has_digit and len(value) >= 12
+    if is_password:
+        is_message = _SENTENCE.fullmatch(value) and (
+            value[0].isupper() or re.search(r"\b(?:is|must|password)\b", value)
+        )
+        return (has_digit or literal) and not is_message
+    is_random = has_digit or (len(value) >= 20 and len(re.findall("[A-Z]{2}", value)) > 2 and not value.isupper())
+    return is_random and len(value) >= 12 and " " not in value
 
 
 @lru_cache(maxsize=4096)
@@ -100,15 +121,18 @@ def placeholder(secret: str) -> str:
     return "SECRET_" + hashlib.pbkdf2_hmac("sha256", secret.encode(errors="replace"), b"dreamenv", rounds).hex()[:8]
 
 
-def mask(trajectory: Trajectory) -> tuple[Trajectory, int]:
-    """The trajectory with each secret replaced wherever it occurs, and how many secrets there were."""
+def mask(trajectory: Trajectory, earlier: set[str] | None = None) -> tuple[Trajectory, int]:
+    """The trajectory with each secret replaced wherever it occurs, and how many secrets there were.
+
+    `earlier` carries secrets from one trajectory to the next, where they may occur with nothing to mark them.
+    """
     data = trajectory.model_dump(exclude_defaults=True)
     secrets: set[str] = set()
     texts: list[str] = []
 
     def collect(text: str, field: str) -> str:
         texts.append(text)
-        if len(text) >= 6 and _holds_secret(field) and _looks_secret(text, "pass" in field.lower(), quoted=True):
+        if len(text) >= 6 and _holds_secret(field) and _looks_secret(text, "pass" in field.lower(), literal=True):
             secrets.add(text)
         return text
 
@@ -122,7 +146,11 @@ def mask(trajectory: Trajectory) -> tuple[Trajectory, int]:
         return anywhere.sub(hide, text)
 
     _map_text(data, collect)
-    secrets.update(find_secrets("\n;\n".join(texts)))  # no pattern matches across that
+    whole = "\n;\n".join(texts)  # no pattern matches across that
+    secrets.update(find_secrets(whole))
+    if earlier is not None:
+        earlier.update(islice((s for s in secrets if not _ORDINARY.fullmatch(s)), max(REMEMBERED - len(earlier), 0)))
+        secrets.update(secret for secret in earlier if secret in whole)
     if not secrets:
         return trajectory, 0
     anywhere = re.compile("|".join(map(_whole, sorted(secrets, key=len, reverse=True))))
@@ -143,7 +171,9 @@ def _whole(secret: str) -> str:
 
 def _map_text(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _map_text(inner, change, name) for name, inner in value.items()}
+        return {change(name, ""): _map_text(inner, change, name) for name, inner in value.items()}
     if isinstance(value, list):
         return [_map_text(inner, change, field) for inner in value]
+    if type(value) is int and field.lower().endswith("password"):
+        return hidden if (hidden := change(str(value), field)) != str(value) else value
     return change(value, field) if isinstance(value, str) else value

@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import near_miss
-from dreamenv.core.schemas import violation
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.domains import find_domain
+from dreamenv.domains.contract import refusal
 from dreamenv.domains.file_tools import FileTools, Refused, Unanswerable
 from dreamenv.domains.tools import SHELL_TOOL
 from dreamenv.record.sandbox import ANY_DEPTH, TOOL_FOLDERS, Entry, Refusal, Sandbox
@@ -32,11 +31,9 @@ class RealSwe:
 
     async def step(self, action: Action | JsonValue) -> Observation:
         action = self._domain.action(action)
+        if refused := refusal(action, self._tools, complete=True):
+            return Observation(text=refused.text, is_error=True)
         try:
-            if action.name not in self._tools:
-                raise Refused(f"unknown tool '{action.name}'.{near_miss(action.name, self._tools)}")
-            if problem := violation(self._tools[action.name].inputSchema, action.arguments):
-                raise Refused(f"invalid arguments for '{action.name}': {problem}")
             return await (self._run(action) if action.name == SHELL_TOOL else self._use_files(action))
         except (Refused, Refusal, Unanswerable) as error:
             return Observation(text=f"Error: {error}", is_error=True)

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from dreamenv.core.errors import RealEnvironmentError
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.domains import find_domain
-from dreamenv.domains.terminal import _KEY_NAME
+from dreamenv.domains.terminal import KEY_NAME
 from dreamenv.record.sandbox import Refusal, Sandbox, require
 
 
@@ -22,7 +22,7 @@ class RealTerminal:
 
     async def step(self, action: Action | JsonValue) -> Observation:
         presses = [
-            (press["keystrokes"], bool(_KEY_NAME.fullmatch(press["keystrokes"])), press["duration"])
+            (press["keystrokes"], bool(KEY_NAME.fullmatch(press["keystrokes"])), press["duration"])
             for press in cast(list[Any], self._domain.action(action).root)
         ]
         return Observation(text=await self._screen("press", presses=presses, most=self._sandbox.limits.seconds))

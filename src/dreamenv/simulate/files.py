@@ -12,13 +12,15 @@ from dreamenv.core.trajectory import Action, Observation, Turn
 from dreamenv.core.world import World
 from dreamenv.domains.file_tools import FileTools, Refused, Unanswerable, folders_of
 
+LAYER = 128
+
 
 @dataclass(frozen=True)
 class Files(FileTools):
     world: World
     base: Mapping[str, str]
     folders: frozenset[str]
-    written: Mapping[str, str] = field(default_factory=dict)
+    written: ChainMap[str, str] = field(default_factory=ChainMap)
     certain: frozenset[str] | None = None
     """The only paths still known, once something other than a file tool has written. Until then, None."""
 
@@ -56,9 +58,13 @@ class Files(FileTools):
             return files
         # An edit to a doubtful file improves the last known text without making it certain.
         certain = files.certain if files.certain is None or name == "edit" else frozenset({path})
-        return replace(
-            files, written={**self.written, path: text}, folders=self.folders | folders_of(path), certain=certain
-        )
+        if path in self.folders or any(folder in self._texts for folder in folders_of(path)):
+            return files.doubted()  # a command has swapped a file and a folder
+        folders = self.folders if folders_of(path) <= self.folders else self.folders | folders_of(path)
+        # Every step's files are kept for undo, so recent writes are shared in layers rather than copied.
+        recent, *older = self.written.maps
+        layers = [{**recent, path: text}, *older] if len(recent) < LAYER else [{path: text}, dict(self.written)]
+        return replace(files, written=ChainMap(*layers), folders=folders, certain=certain)
 
     def doubted(self) -> Self:
         return replace(self, certain=frozenset())

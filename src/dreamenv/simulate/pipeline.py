@@ -10,8 +10,8 @@ from dreamenv.core.protocols import Model
 from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, digest
 from dreamenv.core.world import World
 from dreamenv.domains import Domain, Effect
+from dreamenv.domains.contract import refusal
 from dreamenv.domains.tools import Swe
-from dreamenv.simulate.contract import refusal
 from dreamenv.simulate.files import Files
 from dreamenv.simulate.history import RECENT, History, Moment
 from dreamenv.simulate.position import Position, Rules, passes

@@ -9,7 +9,7 @@ from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply
 from dreamenv.core.protocols import Message, Model, Reply, Request
 from dreamenv.core.trajectory import Action, Observation, digest
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, REPLY_TOKENS, read_reply
-from dreamenv.simulate.contract import broken_promise
+from dreamenv.domains.contract import broken_promise
 from dreamenv.simulate.history import History
 from dreamenv.simulate.prompt import Note, Prompt, Prompter
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dreamenv.core.trajectory import digest
 from dreamenv.record.formats.base import Log, Step, text_of
 
 _RESPONSES_ITEMS = ("function_call", "function_call_output", "reasoning")
@@ -27,10 +28,13 @@ def first_request(messages: Sequence[Any]) -> str:
 def read_chat(record: Any, messages: Sequence[Any], places: Sequence[str]) -> Log:
     fields = record if isinstance(record, dict) else {}
     tools = fields.get("tools")
+    meta: dict[str, Any] = {"tools": tools} if isinstance(tools, list) and tools else {}
+    first_call = next((n for n, message in enumerate(messages) if is_message(message) and any(_calls(message))), 0)
+    meta["conversation"] = [digest(messages[: first_call + 1]), len(messages)]
     return Log(
         read_calls(messages, places),
         task=first_request(messages),
-        meta={"tools": tools} if isinstance(tools, list) and tools else {},
+        meta=meta,
         exported=fields.get("dreamenv"),
     )
 
