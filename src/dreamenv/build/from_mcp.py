@@ -14,8 +14,8 @@ from dreamenv.core.protocols import Environment
 from dreamenv.core.trajectory import Trajectory, Turn, write_trajectories
 from dreamenv.core.world import Annotations, Tool, World
 from dreamenv.domains import find_domain
+from dreamenv.domains.contract import broken_promise
 from dreamenv.record.secrets import mask
-from dreamenv.simulate.contract import broken_promise
 
 ADVICE = """\
 Made from a server's own list of tools, and from calls to those that only read.

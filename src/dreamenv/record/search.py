@@ -9,11 +9,10 @@ from urllib.parse import unquote
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import near_miss
-from dreamenv.core.schemas import violation
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.core.world import World
 from dreamenv.domains import find_domain
+from dreamenv.domains.contract import refusal
 from dreamenv.record.pages import Page
 
 RESULTS = 10
@@ -87,11 +86,8 @@ class SearchEnvironment:
 
     async def step(self, action: Action | JsonValue) -> Observation:
         action = self._domain.action(action)
-        schemas = {tool.name: tool.inputSchema for tool in self._domain.tools}
-        if action.name not in schemas:
-            return _error(f"unknown tool '{action.name}'.{near_miss(action.name, schemas)}")
-        if problem := violation(schemas[action.name], action.arguments):
-            return _error(f"invalid arguments for '{action.name}': {problem}")
+        if refused := refusal(action, {tool.name: tool for tool in self._domain.tools}, complete=True):
+            return Observation(text=refused.text, is_error=True)
         tools = {"web_search": self._search, "web_extractor": self._open, "dict_memory": self._remember}
         return tools[action.name](action.arguments)
 
