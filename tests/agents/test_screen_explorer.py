@@ -50,7 +50,11 @@ def test_quoted_names_are_read_and_disabled_elements_are_left():
 
 
 def test_on_a_desktop_it_keeps_to_the_active_window_and_stops_when_none_is_left():
-    dialog = 'dialog\tSave?\t""\t\tactive\t(0, 0)\t(90, 90)\npush-button\tYes\t""\t\t\t(10, 10)\t(20, 20)'
+    dialog = (
+        'file-chooser\tSave As\t""\t\tactive\t(0, 0)\t(90, 90)\n'
+        'file-chooser\tFile Chooser Widget\t""\t\t\t(0, 40)\t(90, 50)\n'
+        'push-button\tSave\t""\t\t\t(10, 10)\t(20, 20)'
+    )
     assert offered(desktop_moves, SCREENS["os"] + dialog) == ["pyautogui.click(20, 20)", 'pyautogui.press("esc")']
     assert explore(desktop_moves, HEADER, 0, steps=1) == [None]
 

@@ -53,7 +53,7 @@ def test_anything_else_is_refused_and_not_run(code, message, tmp_path):
 
 def test_pyautogui_calls_become_xdotool_commands():
     assert xdotool_commands("pyautogui.rightClick(x=3, y=4.5); hotkey('ctrl', '+'); write('--help'); scroll(-2)") == [
-        ["mousemove", "3", "4", "click", "--repeat", "1", "--delay", "20", "3"],
+        ["mousemove", "3", "4", "sleep", "0.15", "click", "--repeat", "1", "--delay", "20", "3"],
         ["key", "Control_L+U002B"],
         ["type", "--delay", "4", "--", "--help"],
         ["click", "--repeat", "2", "--delay", "5", "5"],

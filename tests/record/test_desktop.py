@@ -41,22 +41,28 @@ def test_conforms():
 
 
 @needs_desktop
-def test_an_editor_types_saves_and_quits_without_seeing_the_users_files(tmp_path):
-    private = tmp_path / "private.txt"
-    private.write_text("mine")
+def test_an_editor_types_saves_and_quits():
     typed = "-x $HOME 'a'\n\tB"
     first, missed, edited, saved, closed = screens(
-        DesktopEnvironment(["mousepad", str(private)]),
+        DesktopEnvironment(["mousepad", "notes.txt"], {"notes.txt": "end"}),
         "pyautogui.click(2, 2)",
         f"pyautogui.write({typed!r})",
-        "pyautogui.hotkey('ctrl', 's'); time.sleep(1); hotkey('ctrl', 'a'); write('/root/copy.txt\\n')",
+        "pyautogui.hotkey('ctrl', 's')",
         "pyautogui.hotkey('ctrl', 'q')",
     )
-    assert text(first) == '""'
     assert missed == first
-    assert json.loads(text(edited)) == typed
-    assert "frame\t/root/copy.txt - Mousepad" in saved
+    assert json.loads(text(edited)) == f"{typed}end"
+    assert "frame\t*/root/notes.txt" in edited
+    assert "frame\t/root/notes.txt" in saved
     assert closed == HEADER
+
+
+@needs_desktop
+def test_the_users_files_are_neither_seen_nor_changed(tmp_path):
+    private = tmp_path / "private.txt"
+    private.write_text("mine")
+    first, _ = screens(DesktopEnvironment(["mousepad", str(private)]), "write('x'); hotkey('ctrl', 's')")
+    assert text(first) == '""'
     assert private.read_text() == "mine"
 
 

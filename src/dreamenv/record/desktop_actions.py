@@ -52,7 +52,8 @@ def _move_to(x: Place = None, y: Place = None, duration: Seconds = 0) -> list[st
         return []
     if x is None or y is None:
         raise InputError("give both x and y, or neither.")
-    return ["mousemove", str(max(int(x), 0)), str(max(int(y), 0))]
+    # On a busy machine, a click that comes straight after the move is often lost.
+    return ["mousemove", str(max(int(x), 0)), str(max(int(y), 0)), "sleep", "0.15"]
 
 
 def _click(
@@ -77,17 +78,7 @@ def _right_click(x: Place = None, y: Place = None, interval: Seconds = 0, durati
 
 
 def _drag_to(x: Place, y: Place, duration: Seconds = 0, *, button: Button = "left") -> list[str]:
-    return [
-        "mousedown",
-        _BUTTONS[button],
-        "sleep",
-        "0.05",
-        *_move_to(x, y),
-        "sleep",
-        "0.05",
-        "mouseup",
-        _BUTTONS[button],
-    ]
+    return ["mousedown", _BUTTONS[button], "sleep", "0.05", *_move_to(x, y), "mouseup", _BUTTONS[button]]
 
 
 def _scroll(clicks: Annotated[int, Field(ge=-1000, le=1000)], x: Place = None, y: Place = None) -> list[str]:

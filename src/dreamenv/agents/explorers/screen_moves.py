@@ -16,7 +16,7 @@ _ELEMENT = re.compile(rf" *- '?(?P<role>\w+)(?: (?P<name>{_QUOTED}))?(?P<marks>(
 _WEB_FIELDS = {"textbox", "searchbox", "spinbutton", "combobox"}
 _WEB_CLICKS = {"link": 1.5, "button": 3, "checkbox": 2, "radio": 2, "switch": 2, "tab": 2, "menuitem": 2}
 
-_WINDOWS = {"frame", "dialog", "alert", "file-chooser", "font-chooser", "color-chooser", "window"}
+_WINDOWS = {"frame", "dialog", "alert", "window"}
 _DESKTOP_CLICKS = re.compile("button|menu|check-box|combo-box|page-tab$|table-cell|list-item")
 _EDITING_KEYS = ("enter", "backspace", "home", "end", "up", "down", "tab")
 
@@ -70,7 +70,7 @@ def desktop_moves(screen: str, random: Random) -> Iterator[Move]:
         if "disabled" in row.notes:
             continue
         if row.tag in ("text", "entry", "spin-button"):
-            yield from _typing(row, random, [row.text for row in rows])
+            yield from _typing(row, random, [row.text for row in rows if row.tag != "label"])
         elif _DESKTOP_CLICKS.search(row.tag):
             leaves = row.name in ("Quit", "Close Window")
             yield Move(key, 0.1 if leaves else 0.5 if row.tag == "menu" else 1, [click])
@@ -81,7 +81,7 @@ def desktop_moves(screen: str, random: Random) -> Iterator[Move]:
 def _typing(row: _Row, random: Random, seen: list[str]) -> Iterator[Move]:
     focus = [] if "focused" in row.notes else [_pyautogui("click", *row.centre)]
     text = plausible_text(f"{row.tag} {row.name}", seen, random)
-    if re.fullmatch(r"[-+.\d]+", row.text):  # a calculator's display, or a number
+    if re.fullmatch(r"[-+.\d]+", row.text.strip('"').partition("  ")[0]):  # a calculator's display, or a number
         text = f"{random.randint(1, 99)}{random.choice('+-*/')}{random.randint(1, 20)}"
     key, letter = random.choice(_EDITING_KEYS), random.choice("sszaxvfon")
     yield Move(f"write {text}", 2.5, [*focus, _pyautogui("write", text + random.choice(("", " ", "\n")))])
@@ -99,11 +99,9 @@ def _within_reach(rows: list[_Row]) -> list[_Row]:
     """An open menu, or else the active window."""
     if any(row.tag.endswith("menu-item") or (row.tag == "menu" and "selected" in row.notes) for row in rows):
         return [row for row in rows if "menu" in row.tag]
-    windows: list[list[_Row]] = [[]]
-    for row in rows:
-        windows += [[]] if row.tag in _WINDOWS else []
-        windows[-1].append(row)
-    return next((window for window in windows if window and "active" in window[0].notes), windows[-1])
+    starts = [place for place, row in enumerate(rows) if row.tag in _WINDOWS]
+    start = next((place for place, row in enumerate(rows) if "active" in row.notes), max(starts, default=0))
+    return rows[start : next((place for place in starts if place > start), None)]
 
 
 class AndroidMoves:
