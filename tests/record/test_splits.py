@@ -3,10 +3,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import call
+from support import ROOT, call
 
 from dreamenv import Trajectory, Turn
 from dreamenv.core.trajectory import read_trajectories, write_trajectories
+from dreamenv.core.yamlfile import read_yaml
 from dreamenv.domains import find_domain
 from dreamenv.record.splits import Counts, Split, assign, content
 
@@ -76,6 +77,20 @@ def test_splits_share_no_trajectory_and_evaluation_shares_no_source(runs):
 def test_the_split_is_frozen():
     held_out = [n for n in range(50) if Split().holds_out(numbered(0, f"source-{n}"))]
     assert held_out == [7, 11, 15, 20, 42]
+
+
+@pytest.mark.parametrize(
+    ("name", "held_out"),
+    [
+        ("mcp/tau-airline", True),
+        ("web/shop.com:7770", True),
+        ("android/org.totschnig.myexpenses", True),
+        ("android/a", False),
+    ],
+)
+def test_our_own_split_keeps_evaluation_only_data_out_of_training(name, held_out):
+    domain, source = name.split("/")
+    assert read_yaml(Split, ROOT / "recipes/split.yaml").holds_out(run([], domain, source=source)) == held_out
 
 
 def test_prepare_writes_four_files_and_says_what_it_dropped(cli):

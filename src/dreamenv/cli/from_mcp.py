@@ -6,7 +6,7 @@ from typer import Option
 
 from dreamenv.cli.display import show, tell, working
 from dreamenv.cli.server_options import Command, Env, Headers, Timeout, Url, Values, given_values, name_server
-from dreamenv.cli.world import Force, Output, _describe, _require_new
+from dreamenv.cli.world import Force, Output, describe, require_new
 
 
 def from_mcp(
@@ -38,7 +38,7 @@ def from_mcp(
     from dreamenv.simulate.simulator import load
 
     for target in (output, traces_file(output)):
-        _require_new(target, force)
+        require_new(target, force)
     environment = McpEnvironment(name_server(command, url, headers, env), reads or (), timeout)
 
     async def explore() -> Trajectory:
@@ -64,4 +64,4 @@ def from_mcp(
         tell("The server declares no tool read-only, so none was called. Name its reads with --read-only TOOL.")
     elif run.turns and sum(turn.observation.is_error for turn in run.turns) * 2 > len(run.turns):
         tell("Most calls failed. Give the explorer real ids or paths with --value ARGUMENT=VALUE.")
-    _describe(load(output, ScriptedModel()))
+    describe(load(output, ScriptedModel()))

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.world import Force, require_new
 from dreamenv.core.errors import InputError
 
 
@@ -17,7 +18,7 @@ def prepare(
     split: Annotated[
         Path | None, Option(metavar="SPLIT.yaml", help="By default a tenth of the sources is held out.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    force: Force = False,
 ) -> None:
     """Filter trajectories, remove duplicates, and split them for training and evaluation."""
     from dreamenv.core.files import replacing
@@ -30,8 +31,7 @@ def prepare(
     for path in paths.values():
         if path.resolve() in {trace.resolve() for trace in traces}:
             raise InputError(f"{path}: is one of the inputs. Choose another folder with -o.")
-        if path.exists() and not force:
-            raise InputError(f"{path}: exists. Choose another folder, or pass --force.")
+        require_new(path, force)
 
     def read() -> Iterator[Trajectory]:
         for trace in traces:

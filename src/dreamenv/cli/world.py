@@ -47,12 +47,12 @@ def from_traces(
 
     for target in (output, traces_file(output)):
         protect_inputs(target, files)
-        _require_new(target, force)
+        require_new(target, force)
     with working("Reading the recordings"):
         world = from_traces(files, output, find_domain(domain) if domain else None, tell)
     advice = " Correct what is marked `inferred` there." if world.tools else ""
     show(f"Wrote {output} and {traces_file(output)}, in the {world.domain} domain.{advice}")
-    _describe(load(output, ScriptedModel()))
+    describe(load(output, ScriptedModel()))
 
 
 @app.command("from-dir")
@@ -66,7 +66,7 @@ def from_dir(
     from dreamenv.build.from_dir import ADVICE, from_dir
     from dreamenv.build.writing import write_world
 
-    _require_new(output, force)
+    require_new(output, force)
     with working("Reading the folder"):
         world = from_dir(folder, domain.lower(), skip={output.resolve()})
         write_world(output, world, ADVICE)
@@ -91,17 +91,17 @@ def check(
 
     with options.load(world) as simulator:
         show(f"{world}: a valid {simulator.domain.name} world.")
-        _describe(simulator)
+        describe(simulator)
         if try_model or options.model:
             wait(_try_model(simulator))
 
 
-def _require_new(path: Path, force: bool) -> None:
+def require_new(path: Path, force: bool) -> None:
     if path.exists() and not force:
         raise InputError(f"{path}: exists, and may hold your corrections. Choose another name, or pass --force.")
 
 
-def _describe(simulator: "Simulator") -> None:
+def describe(simulator: "Simulator") -> None:
     kinds = defaultdict(list)
     for tool in simulator.tools:
         kinds["Writes" if not tool.reads else "Volatile reads" if tool.volatile else "Reads"].append(tool.name)

@@ -36,7 +36,9 @@ def reasons_to_skip(run: Trajectory, domain: Domain) -> Iterator[str | None]:
     before = run.screen
     repeats = _repeated_failures(run.turns)
     for index, turn in enumerate(run.turns):
-        if not domain.label(turn.action).strip() and "\\n" not in turn.action.text:
+        if turn.observation.source != "real":
+            yield "not answered by the real environment"
+        elif not domain.label(turn.action).strip() and "\\n" not in turn.action.text:
             yield "empty action"
         elif index in repeats and not isinstance(domain, Gui):
             yield "retry of a failure"
