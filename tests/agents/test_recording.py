@@ -91,6 +91,20 @@ def test_a_language_agent_sees_results_and_is_told_of_its_mistakes():
         asyncio.run(LanguageAgent(ScriptedModel(lambda messages: Reply("Hm.")), MCP, "Count.").act("", []))
 
 
+def test_an_action_that_the_environment_cannot_read_does_not_end_the_episode():
+    class Picky(Counter):
+        async def step(self, action):
+            if action.name != "add":
+                raise InputError("only add is known.")
+            return await super().step(action)
+
+    model = ScriptedModel(map(Reply, ['```\n{"name": "ad"}\n```', '```\n{"name": "add"}\n```', "DONE"]))
+    run = asyncio.run(dreamenv.run_agent(LanguageAgent(model, MCP, "Count."), Picky(), MCP))
+    assert (len(run.turns), model.calls[1][-1]["content"]) == (1, "That cannot be used: only add is known.")
+    with pytest.raises(InputError, match="only add"):
+        asyncio.run(dreamenv.run_agent(Script([call("ad")]), Picky(), MCP))
+
+
 def test_the_conformance_check_passes_simulations_and_catches_a_bad_reset():
     actions = [call("put"), call("get")]
     asyncio.run(

@@ -17,6 +17,8 @@ RANDOM = "q7Rk2Zp9Lm4Xv8Bn3Tc6Wd1Hs5Jf0Gy2Ua9E"
         ("Authorization: Bearer {}", RANDOM),
         ('{{"client_secret": "{}"}}', RANDOM),
         ("DB_PASSWORD={}\n", "hunter22"),
+        ('  - textbox "Password" [active] [ref=e4]: {}\n', "hunter22"),
+        ('browser_type(element="Your password", ref="e4", text="{}")', "hunter22"),
         ("POSTGRES_PASSWORD: {}\n", "batterystaple"),
         ('{{"password": "{}"}}', "$Tr0u&b4 (dor)"),
         *(

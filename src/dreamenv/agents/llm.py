@@ -26,6 +26,8 @@ _FENCED = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 class LanguageAgent:
     def __init__(self, model: Model, domain: Domain, task: str, tools: Sequence[Tool] = (), seed: int = 0) -> None:
         self._model, self._domain, self._seed = model, domain, seed
+        self._turn, self._said = 0, ""
+        self._corrections: list[Message] = []
         self._system = jinja2.Template(read_text(Path(__file__).with_suffix(".jinja"))).render(
             task=task,
             done=DONE,
@@ -34,17 +36,25 @@ class LanguageAgent:
         )
 
     async def act(self, screen: str, turns: Sequence[Turn]) -> Action | JsonValue:
+        if len(turns) != self._turn:
+            self._turn, self._corrections = len(turns), []
         messages = self._messages(screen, turns, await self._model.window() * CHARACTERS_PER_TOKEN // 2)
-        for attempt in range(ATTEMPTS):
-            seed = int(digest(self._seed, len(turns), attempt), 16) % 2**31
-            reply = await self._model.complete(Request(messages, seed))
-            text = reply.text.split(END_THINK, 1)[-1]
+        while len(self._corrections) < 2 * ATTEMPTS:
+            seed = int(digest(self._seed, len(turns), len(self._corrections)), 16) % 2**31
+            reply = await self._model.complete(Request([*messages, *self._corrections], seed))
+            self._said = reply.text.split(END_THINK, 1)[-1]
             try:
-                return self._action(text if reply.finished else "")
+                return self._action(self._said if reply.finished else "")
             except InputError as error:
-                problem = f"That cannot be used: {error}"
-                messages += [Message(role="assistant", content=clip(text, 500)), Message(role="user", content=problem)]
-        raise NoUsableReply(f"The agent's model gave no action in {ATTEMPTS} attempts. {problem}")
+                self.correct(str(error))
+        last = self._corrections[-1]["content"]
+        raise NoUsableReply(f"The agent's model gave no action in {ATTEMPTS} attempts. {last}")
+
+    def correct(self, problem: str) -> None:
+        self._corrections += [
+            Message(role="assistant", content=clip(self._said, 500)),
+            Message(role="user", content=f"That cannot be used: {problem}"),
+        ]
 
     def _action(self, text: str) -> Action | None:
         if blocks := _FENCED.findall(text):

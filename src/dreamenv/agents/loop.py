@@ -1,12 +1,21 @@
 """The one loop that drives any environment, real or simulated."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Agent, Environment
 from dreamenv.core.trajectory import Action, Trajectory, Turn
 from dreamenv.domains import Domain, find_domain
+
+
+@runtime_checkable
+class Correctable(Protocol):
+    """An agent that can be told that its action was malformed, and is then asked for another."""
+
+    def correct(self, problem: str) -> None: ...
 
 
 async def run_agent(agent: Agent, environment: Environment, domain: Domain | str, max_steps: int = 50) -> Trajectory:
@@ -15,8 +24,13 @@ async def run_agent(agent: Agent, environment: Environment, domain: Domain | str
     screen = await environment.reset()
     turns: list[Turn] = []
     while len(turns) < max_steps and (chosen := await agent.act(screen, turns)) is not None:
-        action = domain.action(chosen)
-        turns.append(Turn(action=action, observation=await environment.step(action)))
+        try:
+            action = domain.action(chosen)
+            turns.append(Turn(action=action, observation=await environment.step(action)))
+        except InputError as error:
+            if not isinstance(agent, Correctable):
+                raise
+            agent.correct(str(error))
     ending = "done" if len(turns) < max_steps else "cut off"
     return Trajectory(domain=domain.name, screen=screen, turns=turns, meta={"ending": ending})
 

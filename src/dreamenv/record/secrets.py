@@ -38,6 +38,9 @@ _FORMATS = {
         "sk- k_live_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ aiza xai- gsk_ xox"
     ),
     r"\b(?:Bearer|Basic) (?=[\w.~+/-]*\d)(?P<secret>[\w.~+/-]{16,}=*)": "bearer basic",
+    # A password field in a browser's snapshot, and the action that fills one.
+    r'(?im)^ *- textbox "[^"\n]{0,80}password[^"\n]{0,80}"[^\n:]{0,80}: "?([^\n"]{6,})"?$': "textbox",
+    r'(?i)password[^"\n]{0,80}", ref="\w+", text="([^"\n]{6,})"': "browser_type",
     r"://:([^\s@/]{4,200})@": "://:",
     r"(?i)\b(?:session_?id|phpsessid|jsessionid|connect\.sid)=(?=[\w%.-]*\d)([\w%.-]{16,})": "sess connect.sid",
 }

@@ -123,7 +123,10 @@ class Person:
             except (EOFError, KeyboardInterrupt):
                 return None
             except InputError as error:
-                tell(f"error: {error}")
+                self.correct(str(error))
+
+    def correct(self, problem: str) -> None:
+        tell(f"error: {problem}")
 
 
 def _typed_line() -> str:
