@@ -82,10 +82,15 @@ def play(model, name):
 
 def main():
     model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
-    network = model.chat.engine.network
-    stock = copy.deepcopy(network)
+
+    def on_worker(work, *arguments, **options):
+        # torch makes a pool of threads for each thread that calls it, and two pools slow each other down.
+        return model.worker.submit(work, *arguments, **options).result()
+
+    network = on_worker(lambda: model.chat.engine.network)
+    stock = on_worker(copy.deepcopy, network)
     stock.set_attn_implementation("sdpa")
-    time_generate(stock, [(list(range(10, 500)), [0] * 20)], prompt_lookup_num_tokens=10)  # warm up
+    on_worker(time_generate, stock, [(list(range(10, 500)), [0] * 20)], prompt_lookup_num_tokens=10)  # warm up
     print(f"{model.name}, {network.dtype}, {network.device}, {torch.get_num_threads()} threads; seconds a step")
     print("episode  in context  tokens  engine  generate()        with lookup       same tokens")
     for name in sys.argv[1:] or [*EPISODES, "novel"]:
@@ -93,8 +98,8 @@ def main():
         began = time.perf_counter()
         play(model, name)
         ours, calls = time.perf_counter() - began, engine.calls
-        fresh, same = time_generate(stock, calls)
-        lookup = min(time_generate(stock, calls, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
+        fresh, same = on_worker(time_generate, stock, calls)
+        lookup = min(on_worker(time_generate, stock, calls, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
         print(
             f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / STEPS:7.0f}"
             f" {ours / STEPS:7.2f} {fresh / STEPS:7.2f} ({fresh / ours:4.1f}x)  "

@@ -34,7 +34,7 @@ class EmbeddedModel:
         """`name` is a Hugging Face id or a folder. By default the device and the precision are the fastest here."""
         self.name, self.settings = name or DEFAULT_MODEL, settings or Settings()
         self._device, self._dtype = device, dtype
-        self._worker = ThreadPoolExecutor(1, "dreamenv-engine")  # one cache, so one request at a time
+        self.worker = ThreadPoolExecutor(1, "dreamenv-engine")  # one cache, so one request at a time
 
     @property
     def plain(self) -> bool:
@@ -44,12 +44,12 @@ class EmbeddedModel:
         return {"embedded": self.name, **self.settings.model_dump(), "revision": self._revision, "dtype": self._dtype}
 
     async def window(self) -> int:
-        return await asyncio.wrap_future(self._worker.submit(lambda: self.chat.window))
+        return await asyncio.wrap_future(self.worker.submit(lambda: self.chat.window))
 
     async def complete(self, request: Request) -> Reply:
         abandoned = threading.Event()
         try:
-            return await asyncio.wrap_future(self._worker.submit(lambda: self.chat.reply(request, abandoned)))
+            return await asyncio.wrap_future(self.worker.submit(lambda: self.chat.reply(request, abandoned)))
         finally:
             abandoned.set()
 
