@@ -4,6 +4,7 @@ import pytest
 from support import call, counting_model, last_prompt, simulate
 
 from dreamenv import ScriptedModel
+from dreamenv.simulate.ranking import Ranking
 
 WINDOW = 4_096
 
@@ -70,3 +71,9 @@ def test_the_nearest_recorded_examples_come_first(recorded_world):
     world.episode().step(call("wind", city="Lima", day=2))
     assert last_prompt(world).split("Result:\n")[1].startswith("wind in Lima")
     assert "rain in" not in last_prompt(world)
+
+
+def test_a_common_word_still_counts_among_thousands_of_texts():
+    ranking = Ranking([f"{tool} order {n}" for n in range(2_000) for tool in ("get", "cancel")])
+    assert ranking.best("get order 7", 2) == [14, 15]
+    assert ranking.best("cancel order 7", 2) == [15, 14]

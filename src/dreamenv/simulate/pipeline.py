@@ -103,12 +103,9 @@ class Pipeline:
 
         if files and (last_known := files.last_known(action)):
             yield Note("The result from the files as last known; other writes or files may change it", last_known.text)
-        own = {(turn.action.text, turn.observation.text) for turn in history.turns[-RECENT:]}
-        facts = [
-            fact
-            for fact in self.store.reads(scope, states)
-            if (fact[1].action.text, fact[1].observation.text) not in own
-        ]
+        facts = self.store.reads(scope, states)
+        own = {(turn.action.text, turn.observation.text) for turn in history.turns[-RECENT:]} if facts else set()
+        facts = [fact for fact in facts if (fact[1].action.text, fact[1].observation.text) not in own]
         ranking = Ranking(f"{self.domain.label(turn.action)} {turn.observation.text}" for _, turn in facts)
         order = list(
             dict.fromkeys([*ranking.best(self.domain.label(action), len(facts)), *reversed(range(len(facts)))])

@@ -3,11 +3,12 @@
 import heapq
 import math
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
-COMMON = 2_000
-"""A word in more texts than this counts only if the query has no rarer one."""
+COMMON = 200
+"""A word in more texts than this brings in only the latest, so that a query costs no more as texts are added."""
 
 
 def words(text: str) -> set[str]:
@@ -37,9 +38,10 @@ class Ranking:
         postings = sorted((self._holders[word] for word in sorted(words(query)) if word in self._holders), key=len)
         scores: defaultdict[int, float] = defaultdict(float)
         for holders in postings:
-            if len(holders) > COMMON and scores:
-                break
             weight = math.log(1 + len(self) / len(holders))
-            for index in holders[-COMMON:]:
+            if len(holders) > COMMON:
+                candidates = {*scores, *holders[-count:]}
+                holders = [index for index in candidates if holders[bisect_right(holders, index) - 1] == index]
+            for index in holders:
                 scores[index] += weight
         return heapq.nlargest(count, scores, key=lambda index: (scores[index], -self._sizes[index], index))
