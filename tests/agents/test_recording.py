@@ -105,6 +105,16 @@ def test_an_action_that_the_environment_cannot_read_does_not_end_the_episode():
         asyncio.run(dreamenv.run_agent(Script([call("ad")]), Picky(), MCP))
 
 
+def test_an_interrupted_episode_is_kept_only_if_it_cannot_be_redone():
+    async def prepare(seed):
+        return Take(Counter(), Script([call("add"), "malformed"]), "source")
+
+    for keep, steps in ((False, []), (True, [1])):
+        with pytest.raises(InputError, match="action 2"):
+            asyncio.run(record(prepare, [0], MCP, OUTPUT, setup="test", keep_unfinished=keep))
+        assert [len(run.turns) for run in read_trajectories(OUTPUT)] == steps
+
+
 def test_the_conformance_check_passes_simulations_and_catches_a_bad_reset():
     actions = [call("put"), call("get")]
     asyncio.run(

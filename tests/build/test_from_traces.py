@@ -193,3 +193,14 @@ def test_a_recorded_start_becomes_the_worlds():
     world = world_of(recorded("swe", "ls", "a.txt", meta=one), recorded("swe", "cat a.txt", "other", meta=other))
     assert sources(world.episode(), "ls", call("read_file", file_path="a.txt")) == ["known", "known"]
     assert world.episode().step("cat a.txt").text != "other"
+
+
+@pytest.mark.parametrize(("other", "sharing"), [("one", 2), ("another", 1)])
+def test_our_recordings_share_a_start_only_in_the_same_environment(other, sharing):
+    turns = [dreamenv.Turn(action=call("ls"), observation=MCP.observation("a"))]
+    start = {"domain": "swe", "files": {"a": ""}}
+    runs = [
+        dreamenv.Trajectory(domain="swe", turns=turns, meta={"environment": e, "start": start}) for e in ("one", other)
+    ]
+    from_trajectories(runs, Path("w.yaml"), find_domain("swe"))
+    assert len(dreamenv.load("w.yaml").pipeline.recordings.trusted) == sharing

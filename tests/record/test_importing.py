@@ -71,7 +71,11 @@ def test_import_masks_secrets_and_accounts_for_everything(cli):
     counts = ["damaged records: 1", "runs with no steps: 1", "records not recognised: 1", "files not recognised: 2"]
     assert all(f"Left out, {count}." in result.err for count in counts) and "Secrets masked: 1." in result.err
     assert TOKEN not in Path("t.jsonl").read_text()
-    assert cli("import", "logs", "-o", "t.jsonl", "--keep-secrets").code == 0 and TOKEN in Path("t.jsonl").read_text()
+    assert "exists already" in cli("import", "logs", "-o", "t.jsonl").err
+    assert (
+        cli("import", "logs", "-o", "t.jsonl", "--keep-secrets", "--force").code == 0
+        and TOKEN in Path("t.jsonl").read_text()
+    )
 
 
 @pytest.mark.parametrize("command", [("import",), ("export", "--to", "chat")])
@@ -85,7 +89,7 @@ def test_inputs_and_old_output_survive_a_mistake(cli, command):
         ("empty.jsonl", "a.jsonl", "nothing was written"),
         ("a.json", "out.jsonl", "Did you mean 'a.jsonl'"),
     ]:
-        result = cli(*command, source, "-o", target)
+        result = cli(*command, "--force", source, "-o", target)
         assert result.code == 2 and message in result.err
     assert Path("a.jsonl").read_text() == LINES[0] and len(list(Path().iterdir())) == 3
 

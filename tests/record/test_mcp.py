@@ -8,6 +8,7 @@ import notes_server
 import pytest
 import yaml
 from notes_server import NOTES, TOKEN
+from sandboxes import observe
 from support import call, counting_model
 
 import dreamenv
@@ -33,17 +34,6 @@ def url(notes):
 @pytest.fixture
 def remote(url):
     return ["--url", url, "--header", f"Authorization: Bearer {TOKEN}"]
-
-
-def play(environment, *actions):
-    async def run():
-        try:
-            await environment.reset()
-            return [await environment.step(action) for action in actions]
-        finally:
-            await environment.close()
-
-    return asyncio.run(run())
 
 
 def recorded(name="out.jsonl"):
@@ -74,7 +64,7 @@ def test_over_http_it_conforms_and_lists_every_page_of_tools(url):
 def test_results_errors_and_settings_over_stdio(notes):
     server = McpServer(notes_server.command(notes), env={"DOOR": "plain-looking words"})
     actions = call("get_note", note_id="x"), call("nope"), call("picture"), call("setting", name="DOOR"), call("pid")
-    missing, unknown, picture, setting, pid = play(McpEnvironment(server, "all"), *actions)
+    missing, unknown, picture, setting, pid = observe(McpEnvironment(server, "all"), *actions)
     assert (missing.text, missing.is_error) == ("No such note.", True)
     assert (unknown.text, unknown.is_error) == ("MCP error -32602: Unknown tool: nope", True)
     assert (picture.text, picture.is_error) == ("A pump:\n[image not shown: image/png, 4 bytes]", False)
@@ -92,34 +82,34 @@ def test_other_content_and_long_results():
 
 def test_a_dead_server_is_not_an_observation(notes):
     with pytest.raises(RealEnvironmentError, match=r"(?s)call was to 'die'.*out of paper"):
-        play(McpEnvironment(McpServer(notes_server.command(notes)), "all"), call("die"))
+        observe(McpEnvironment(McpServer(notes_server.command(notes)), "all"), call("die"))
 
 
 def test_a_hung_call_is_not_an_observation(url):
     with pytest.raises(RealEnvironmentError, match=r"no answer in 1\.5 s.*'slow'"):
-        play(McpEnvironment(McpServer(url=url, headers=HEADERS), "all", timeout=1.5), call("slow", seconds=60))
+        observe(McpEnvironment(McpServer(url=url, headers=HEADERS), "all", timeout=1.5), call("slow", seconds=60))
 
 
 def test_a_server_that_never_starts_is_ended():
     with pytest.raises(RealEnvironmentError, match="no answer") as failure:
-        play(McpEnvironment(McpServer(["sh", "-c", "echo $$ >&2; exec sleep 60"]), timeout=0.3))
+        observe(McpEnvironment(McpServer(["sh", "-c", "echo $$ >&2; exec sleep 60"]), timeout=0.3))
     with pytest.raises(ProcessLookupError):
         os.kill(int(str(failure.value).split()[-1]), 0)
 
 
 def test_a_refused_token_is_explained_and_not_repeated(url):
     with pytest.raises(RealEnvironmentError, match="HTTP 401") as failure:
-        play(McpEnvironment(McpServer(url=f"{url}?key=in-the-query", headers={"Authorization": "Bearer wrong-one"})))
+        observe(McpEnvironment(McpServer(url=f"{url}?key=in-the-query", headers={"Authorization": "Bearer wrong-one"})))
     assert "wrong-one" not in str(failure.value) and "in-the-query" not in str(failure.value)
 
 
 def test_the_guard_trusts_no_name(url, notes):
     environment = McpEnvironment(McpServer(url=url, headers=HEADERS), ["save_note"])
-    refused, unlisted = play(environment, call("get_oldest"), call("picture"))
+    refused, unlisted = observe(environment, call("get_oldest"), call("picture"))
     assert (refused.source, refused.is_error, unlisted.source) == ("contract", True, "contract")
     assert json.loads(notes.read_text()) == NOTES and not environment.wrote
     with pytest.raises(InputError, match="Did you mean 'save_note'"):
-        play(McpEnvironment(McpServer(url=url, headers=HEADERS), ["save_notes"]))
+        observe(McpEnvironment(McpServer(url=url, headers=HEADERS), ["save_notes"]))
 
 
 def test_exploring_only_reads_and_uses_what_it_saw(cli, remote, notes):

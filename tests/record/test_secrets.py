@@ -110,3 +110,18 @@ def test_a_secret_is_still_hidden_in_a_later_trajectory_and_as_a_key():
     for action in (call("login", password="hunter22"), call("note", text="use hunter22", by={"hunter22": 1})):
         run = Trajectory(domain="mcp", turns=[Turn(action=action, observation=Observation(text="ok"))])
         assert "hunter22" not in mask(run, earlier)[0].to_line()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "A_PASSWORD=x7(;&{}",
+        "A_PASSWORD=Tr0ub4&{}",
+        "SIGNING_KEY={}",
+        "Authorization: token {}",
+        "--password {}",
+        "curl -u a:{} x",
+    ],
+)
+def test_no_part_of_a_secret_in_a_shell_is_left(form):
+    assert RANDOM[-12:] not in masked_text(form.format(RANDOM))

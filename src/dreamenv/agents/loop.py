@@ -1,6 +1,6 @@
 """The one loop that drives any environment, real or simulated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, runtime_checkable
 
 from pydantic import JsonValue
@@ -18,21 +18,38 @@ class Correctable(Protocol):
     def correct(self, problem: str) -> None: ...
 
 
-async def run_agent(agent: Agent, environment: Environment, domain: Domain | str, max_steps: int = 50) -> Trajectory:
-    """One episode from the start. `meta["ending"]` says whether the agent was `done` or was `cut off`."""
+async def run_agent(
+    agent: Agent,
+    environment: Environment,
+    domain: Domain | str,
+    max_steps: int = 50,
+    on_interrupt: Callable[[Trajectory], None] | None = None,
+) -> Trajectory:
+    """One episode from the start. `meta["ending"]` says whether the agent was `done` or was `cut off`.
+
+    If the episode is cancelled or fails, `on_interrupt` first gets the steps so far.
+    """
     domain = find_domain(domain) if isinstance(domain, str) else domain
     screen = await environment.reset()
     turns: list[Turn] = []
-    while len(turns) < max_steps and (chosen := await agent.act(screen, turns)) is not None:
-        try:
-            action = domain.action(chosen)
-            turns.append(Turn(action=action, observation=await environment.step(action)))
-        except InputError as error:
-            if not isinstance(agent, Correctable):
-                raise
-            agent.correct(str(error))
-    ending = "done" if len(turns) < max_steps else "cut off"
-    return Trajectory(domain=domain.name, screen=screen, turns=turns, meta={"ending": ending})
+
+    def ended(ending: str) -> Trajectory:
+        return Trajectory(domain=domain.name, screen=screen, turns=turns, meta={"ending": ending})
+
+    try:
+        while len(turns) < max_steps and (chosen := await agent.act(screen, turns)) is not None:
+            try:
+                action = domain.action(chosen)
+                turns.append(Turn(action=action, observation=await environment.step(action)))
+            except InputError as error:
+                if not isinstance(agent, Correctable):
+                    raise InputError(f"action {len(turns) + 1}: {error}") from None
+                agent.correct(str(error))
+    except BaseException:
+        if on_interrupt:
+            on_interrupt(ended("cut off"))
+        raise
+    return ended("done" if len(turns) < max_steps else "cut off")
 
 
 class Script:

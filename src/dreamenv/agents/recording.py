@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from dreamenv.agents.loop import run_agent
@@ -38,25 +39,35 @@ async def record(
     output: Path,
     *,
     setup: str,
+    environment: str = "",
+    keep_unfinished: bool = False,
     max_steps: int = 50,
     concurrency: int = 1,
     on_finished: Callable[[Trajectory], None] = lambda trajectory: None,
 ) -> None:
-    """Append an episode for each seed that `output` does not yet hold for this `setup`."""
+    """Append an episode for each seed that `output` does not yet hold for this `setup`.
+
+    `environment` names the system alone, whoever acts in it. `keep_unfinished` is for steps that cannot be redone.
+    """
+
+    def save(take: Take, seed: int, run: Trajectory) -> None:
+        meta = {**run.meta, "source": take.source, "environment": environment, "setup": setup, "seed": seed}
+        if take.start:
+            meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
+        if run.turns:
+            append(run.model_copy(update={"meta": meta, "task": take.task, "from_start": take.from_start}))
+            on_finished(run)
 
     async def work() -> None:
         for seed in pending:
             take = await prepare(seed)
+            keep = partial(save, take, seed)
             try:
-                run = await run_agent(take.agent, take.environment, domain, max_steps)
+                keep(
+                    await run_agent(take.agent, take.environment, domain, max_steps, keep if keep_unfinished else None)
+                )
             finally:
                 await take.environment.close()
-            meta = {**run.meta, "source": take.source, "setup": setup, "seed": seed}
-            if take.start:
-                meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
-            if run.turns:
-                append(run.model_copy(update={"meta": meta, "task": take.task, "from_start": take.from_start}))
-                on_finished(run)
 
     with appending(output) as append:
         done = {run.meta.get("seed") for run in read_trajectories(output) if run.meta.get("setup") == setup}

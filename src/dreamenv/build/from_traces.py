@@ -58,8 +58,8 @@ def from_trajectories(runs: Sequence[Trajectory], target: Path, domain: Domain) 
         fields["suggestions"] = [turn.action.root for turn in first.turns[:3]]
     if domain.shows_screen(2) and first.task:
         fields["task"] = first.task
-    if (start.files is not None or start.state is not None) and sum(run.from_start for run in runs) == 1:
-        fields["shared_start"] = True  # the start is that recording's own
+    if start.files is not None or (start.state is not None and sum(run.from_start for run in runs) == 1):
+        fields["shared_start"] = True  # each was reset to these very files, or the start is the only one's own
     # Recordings that dreamenv made with a domain's own tools need no list, and SWE's file tools stay exact.
     if domain.calls_tools and not (domain.tools and all("start" in r.meta and not declared_tools(r) for r in runs)):
         fields |= {"atomic_errors": start.atomic_errors, **_tools(runs, domain)}
@@ -88,9 +88,9 @@ def _without_drafts(runs: list[Trajectory], warn: Callable[[str], None]) -> list
 
 def _may_start_alike(run: Trajectory, first: Trajectory, domain: Domain) -> bool:
     """False where the recordings themselves show that the world, which starts as `first` did, is not this run's."""
-    return run.meta.get("start") == first.meta.get("start") and (
-        run.screen == first.screen or not domain.shows_screen(2)
-    )
+    both_ours = "environment" in run.meta and "environment" in first.meta
+    alike = all(run.meta.get(k) == first.meta.get(k) for k in ("start", *(("environment", "source") * both_ours)))
+    return alike and (run.screen == first.screen or not domain.shows_screen(2))
 
 
 def _one_domain(

@@ -35,7 +35,10 @@ def prepare(
 
     def read() -> Iterator[Trajectory]:
         for trace in traces:
-            yield from read_trajectories(trace)
+            try:
+                yield from read_trajectories(trace)
+            except InputError as error:
+                raise InputError(f"{error} `dreamenv import` converts other logs, and salvages damaged ones.") from None
 
     with ExitStack() as stack, working("Preparing") as progress:
         files = {part: stack.enter_context(replacing(path)) for part, path in paths.items()}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.world import Force, require_new
 from dreamenv.core.errors import InputError, near_miss
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def import_traces(
         str | None, Option(help="For logs of tool calls: mcp, search or swe. By default the tools decide.")
     ] = None,
     keep_secrets: KeepSecrets = False,
+    force: Force = False,
 ) -> None:
     """Turn other tools' logs into trajectories."""
     from dreamenv.core.trajectory import write_trajectories
@@ -32,6 +34,7 @@ def import_traces(
     wanted = find_domain(domain) if domain else None
     importer = Importer(wanted, tell, keep_secrets)
     protect_inputs(output, files)
+    require_new(output, force or output.is_dir())
     write_trajectories(output, _read(importer, files))
     if wanted and (others := sorted(importer.steps.keys() - {wanted.name})):
         tell(f"--domain {wanted.name} does not fit the {' and '.join(others)} trajectories, so they keep their domain.")
@@ -46,6 +49,7 @@ def export_traces(
         Option("--output", "-o", metavar="OUT", help="A .jsonl or .json file, or a new folder for a file each."),
     ],
     keep_secrets: KeepSecrets = False,
+    force: Force = False,
 ) -> None:
     """Write trajectories in a format that other tools read."""
     from dreamenv.record.export import WRITERS, write_export
@@ -55,6 +59,7 @@ def export_traces(
         raise InputError(f"unknown format '{to}'.{near_miss(to, WRITERS)} Use --to {' or '.join(WRITERS)}.")
     importer = Importer(None, tell, keep_secrets)
     protect_inputs(output, files)
+    require_new(output, force or output.is_dir())
     write_export(output, map(WRITERS[to.lower()], _read(importer, files)))
     _show_totals(importer, output)
 

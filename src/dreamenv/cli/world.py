@@ -98,7 +98,7 @@ def check(
 
 def require_new(path: Path, force: bool) -> None:
     if path.exists() and not force:
-        raise InputError(f"{path}: exists, and may hold your corrections. Choose another name, or pass --force.")
+        raise InputError(f"{path}: exists already. Choose another name, or pass --force.")
 
 
 def describe(simulator: "Simulator") -> None:

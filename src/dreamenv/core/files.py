@@ -98,7 +98,8 @@ def _parse(text: str, path: Path, first_line: int, advice: str = "") -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         place = f"{path}:{first_line + error.lineno - 1}"
-        raise InputError(f"{place}: not valid JSON at column {error.colno}: {error.msg}. {advice}".strip()) from None
+        problem = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise InputError(f"{place}: not valid JSON at column {error.colno}: {problem}. {advice}".strip()) from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}:{first_line}: the JSON is nested too deeply or holds a huge number.") from None
 

@@ -60,7 +60,12 @@ def web(
         made = generate(seed, site)
         return Take(WebEnvironment(made, browser=browser, allow=others), explorer, made.host, made.world())
 
-    setup = [site, folder and str(folder.resolve()), url, allow]
+    pages = (
+        (path for path in sorted(folder.rglob("*")) if path.suffix in (".html", ".js") and path.is_file())
+        if folder
+        else ()
+    )
+    setup = [site, folder and str(folder.resolve()), [page.stat().st_mtime_ns for page in pages], url, allow]
     asyncio.run(options.record("web", prepare, setup, jobs=1 if url else 2))
 
 

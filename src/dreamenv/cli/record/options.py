@@ -75,6 +75,8 @@ class RecordOptions:
                 domain,
                 self.output,
                 setup=digest(domain.name, setup, who, limit),
+                environment=digest(domain.name, setup),
+                keep_unfinished=self.interactive,
                 max_steps=limit,
                 concurrency=1 if self.interactive else min(self.jobs or jobs, self.episodes),
                 on_finished=count,

@@ -36,10 +36,12 @@ def mcp(
 ) -> None:
     """Record an MCP server. Unless allowed more, only the tools that it declares read-only are called."""
     import asyncio
+    import shutil
     import tempfile
 
     from dreamenv.agents.explorers.tools import ToolExplorer
     from dreamenv.agents.recording import Take, appending
+    from dreamenv.core.trajectory import digest
     from dreamenv.record.mcp_client import DATA, McpEnvironment
     from dreamenv.record.mcp_server import holds_writes
     from dreamenv.record.secrets import placeholder
@@ -74,13 +76,32 @@ def mcp(
             return Take(environment, explorer, source or environment.name, environment.start, from_start=from_start)
 
         settings = {name: placeholder(value) for name, value in server.env.items()}
-        setup = [command, url, settings, allow, allow_writes, copy and str(copy.resolve()), values, source]
+        setup = [
+            str(Path.cwd()),
+            command,
+            url,
+            settings,
+            allow,
+            allow_writes,
+            copy and str(copy.resolve()),
+            values,
+            source,
+        ]
         await options.record("mcp", prepare, setup)
         if disturbed or (environment.wrote and options.episodes > 1):
             tell("Episodes that may have begun after a write are marked from_start: false. --copy avoids that.")
 
-    with tempfile.TemporaryDirectory(prefix="mcp-") as scratch:
-        asyncio.run(record(Path(scratch).resolve() / "data"))
+    # Answers mention this path, so it is the same whenever episodes are added to one file.
+    scratch = Path(tempfile.gettempdir()).resolve() / f"mcp-{digest(str(options.output.resolve()))[:8]}"
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        scratch.mkdir(0o700)
+    except OSError as error:
+        raise InputError(f"{scratch}: cannot be made: {error.strerror}. Remove it, or set TMPDIR.") from None
+    try:
+        asyncio.run(record(scratch / "data"))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @app.command()
