@@ -7,8 +7,8 @@ The temporary folder needs room for three times the size. Exits with 1 above 300
 """
 
 import json
+import os
 import random
-import resource
 import subprocess
 import sys
 import sysconfig
@@ -61,10 +61,12 @@ def main(megabytes="1000", kind="chat"):
                     break
         began = time.perf_counter()
         command = [sys.executable, "-m", "dreamenv", "import", logs, "-o", Path(folder, "traces.jsonl")]
-        result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            said = process.stdout.read()
+            usage = os.wait4(process.pid, 0)[2]  # of this child alone; the total may include the calling shell's
         seconds = time.perf_counter() - began
-    assert f"Steps: {steps}." in result.stdout, result.stdout
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    assert f"Steps: {steps}." in said, said
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     print(f"{size / 1e6:.0f} MB of {kind}, {steps:,} steps: {seconds:.1f} s, {size / 1e6 / seconds:.1f} MB/s")
     print(f"Peak memory: {peak:.0f} MB (limit {LIMIT_MB})")
     sys.exit(peak > LIMIT_MB)

@@ -42,10 +42,18 @@ _FORMATS = {
     r'(?im)^ *- textbox "[^"\n]{0,80}password[^"\n]{0,80}"[^\n:]{0,80}: "?([^\n"]{6,})"?$': "textbox",
     r'(?i)password[^"\n]{0,80}", ref="\w+", text="([^"\n]{6,})"': "browser_type",
     # A .env file or an export: the value runs to the next space.
-    r"""(?m)(?:^|(?<= ))[A-Z_]{0,60}PASS(?:WORD|WD)?=(?![a-z_.]+[(\[])([^\s"'$`][^\s"']{5,}+)(?!\S)""": "pass",
-    r"""(?<![A-Za-z])[A-Z]{2,40}_KEY ?[=:] ?["']?(?=[\w+/-]{0,60}\d)([A-Za-z0-9+/-]{20,}=*)""": "_key",
-    r"(?:Authorization: [Tt]oken |--(?:password|api-key|token)[ =]|\bmysql .{0,80}-p|\bcurl .{0,200}-u [\w.-]+:"
-    r"""|\blogin \S+\s+password )(?=[^\s"']{0,60}\d)([^\s"']{8,})""": "authorization -- mysql curl login",
+    r"""PASS(?:WORD|WD)?=(?![a-z_.]+[(\[])([^\s"'$`][^\s"']{5,}+)(?!\S)""": "pass",
+    r"""_KEY ?[=:] ?["']?(?=[\w+/-]{0,60}\d)([A-Za-z0-9+/-]{20,}=*)""": "_key",
+    **{
+        rf"""{lead}(?=[^\s"']{{0,60}}\d)([^\s"']{{8,}})""": clue
+        for lead, clue in (
+            ("Authorization: [Tt]oken ", "authorization"),
+            ("--(?:password|api-key|token)[ =]", "--pass --api --token"),
+            ("mysql .{0,80}-p", "mysql"),
+            (r"curl .{0,200}-u [\w.-]+:", "curl"),
+            (r"login \S+\s+password ", "login"),
+        )
+    },
     r"://:([^\s@/]{4,200})@": "://:",
     r"(?i)\b(?:session_?id|phpsessid|jsessionid|connect\.sid)=(?=[\w%.-]*\d)([\w%.-]{16,})": "sess connect.sid",
 }
