@@ -11,6 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.world import Omission, World
+from dreamenv.domains.file_tools import TOOL_FOLDERS
 from dreamenv.record.secrets import find_secrets
 
 MAX_FILE_BYTES = 2**20
@@ -19,7 +20,7 @@ MAX_ENTRIES = 200_000
 
 ADVICE = "Made from a folder. `left_out` names what exists but is not held here, and why."
 
-_ALWAYS_IGNORED = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__", ".DS_Store"}
+_ALWAYS_IGNORED = {*TOOL_FOLDERS, ".DS_Store"}
 _SECRET_NAME = re.compile(
     r"(?!.*\.(?:example|sample|template|pub)$)"
     r"(?:\.env(?:[._-].*|rc)?|.*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?)"

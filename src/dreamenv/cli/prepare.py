@@ -24,13 +24,13 @@ def prepare(
     from dreamenv.core.files import replacing
     from dreamenv.core.trajectory import Trajectory, read_trajectories
     from dreamenv.core.yamlfile import read_yaml
+    from dreamenv.record.logs import protect_inputs
     from dreamenv.record.splits import SPLITS, Counts, Split, assign
 
     rule, counts = read_yaml(Split, split) if split else Split(), Counts()
     paths = {part: output / f"{part}.jsonl" for part in SPLITS}
     for path in paths.values():
-        if path.resolve() in {trace.resolve() for trace in traces}:
-            raise InputError(f"{path}: is one of the inputs. Choose another folder with -o.")
+        protect_inputs(path, traces)
         require_new(path, force)
 
     def read() -> Iterator[Trajectory]:

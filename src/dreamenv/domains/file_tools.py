@@ -11,6 +11,8 @@ from wcmatch import glob
 
 from dreamenv.core.trajectory import Action
 
+TOOL_FOLDERS = (".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__")
+"""Ignored in any project, by the simulated tools and the real ones alike."""
 GREP_SECONDS = 5
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
 

@@ -16,9 +16,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 from dreamenv.core.errors import RealEnvironmentError
 from dreamenv.core.world import World
+from dreamenv.domains.file_tools import TOOL_FOLDERS
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-TOOL_FOLDERS = (".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__")
 ANY_DEPTH = 10**6
 
 _NOBODY = 65534

@@ -9,9 +9,9 @@ from pydantic import JsonValue
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.domains import find_domain
 from dreamenv.domains.contract import refusal
-from dreamenv.domains.file_tools import FileTools, Refused, Unanswerable
+from dreamenv.domains.file_tools import TOOL_FOLDERS, FileTools, Refused, Unanswerable
 from dreamenv.domains.tools import SHELL_TOOL
-from dreamenv.record.sandbox import ANY_DEPTH, TOOL_FOLDERS, Entry, Refusal, Sandbox
+from dreamenv.record.sandbox import ANY_DEPTH, Entry, Refusal, Sandbox
 
 MAX_RESULT_CHARACTERS = 2**20
 

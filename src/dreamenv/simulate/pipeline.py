@@ -32,13 +32,17 @@ class Pipeline:
             runs, world, Rules(domain, {tool.name: tool for tool in tools}, world.atomic_errors)
         )
         self.prompter = Prompter(world, domain, tools, template)
-        self.predictor = Predictor(model, self.prompter, self.recordings.brackets())
         # A world with its own tools has its own formats, which the file tools here would not match.
         exact_files = isinstance(domain, Swe) and world.files is not None and not world.tools
         self.start = Moment(
             Position(self.recordings.rules, domain.first_screen(world)), Files.of(world) if exact_files else None
         )
         self._queues: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """Made on first use, since it parses every recorded result and known steps do without it."""
+        return Predictor(self.model, self.prompter, self.recordings.brackets())
 
     @cached_property
     def content(self) -> str:
