@@ -68,7 +68,9 @@ def test_waiting_and_interrupting():
 
 
 def test_a_step_ends_at_the_time_limit_even_if_output_never_does():
-    flood, stopped = screens("while :; do seq 999; sleep 0.01; done\n", "C-c", seconds=1)
+    # One process, since bash's own loop goes on if Ctrl-C comes just as one of its commands is ending.
+    endless = "perl -e 'while (1) { print qq(y\\n) x 999; select undef, undef, undef, 0.01 }'\n"
+    flood, stopped = screens(endless, "C-c", seconds=1)
     assert PROMPT not in flood and stopped.endswith(PROMPT)
 
 
