@@ -1,6 +1,6 @@
 """The contracts between the layers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypedDict
 
@@ -66,6 +66,23 @@ class Environment(Protocol):
     async def step(self, action: Action | JsonValue) -> Observation: ...
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Case:
+    """One step whose real answer is known."""
+
+    domain: str
+    messages: Sequence[Message]
+    """What the model is shown, ending with the action."""
+    truth: str
+    before: str = ""
+    """The observation before this one, or the first screen."""
+
+
+class Scorer(Protocol):
+    async def score(self, case: Case, prediction: str) -> Mapping[str, float] | None:
+        """Named scores from 0 to 1. A bad prediction scores low; None means that the scorer itself failed."""
 
 
 class Agent(Protocol):

@@ -1,0 +1,1 @@
+"""Measuring world models: metrics, the judge, AgentWorldBench, fidelity, comparisons and reports."""

@@ -1,0 +1,1 @@
+"""Training world models: CPT, SFT and GSPO."""
