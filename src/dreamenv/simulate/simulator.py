@@ -1,16 +1,17 @@
 """Loading a world with its domain, recordings and model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from dreamenv.core.errors import InputError
+from dreamenv.core.files import validate
 from dreamenv.core.protocols import Model
 from dreamenv.core.trajectory import Trajectory, Turn, read_trajectories
 from dreamenv.core.world import Tool, World, find_world
 from dreamenv.core.yamlfile import place_in, read_yaml
-from dreamenv.domains import Domain, find_domain
+from dreamenv.domains import NAMES, Domain, find_domain
 from dreamenv.models import open_model
 from dreamenv.simulate.blocking import Episode, wait
 from dreamenv.simulate.episode import AsyncEpisode
@@ -97,6 +98,16 @@ def load(
         model = open_model(model, base_url)
     template = folder / world.prompt if world.prompt else domain.prompt
     return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None)))
+
+
+def load_start(run: Trajectory, model: Model, traces: Sequence[Trajectory] = ()) -> Simulator:
+    """The world that a recording began in, as far as it says. `traces` serve that world as examples only."""
+    start = validate(World, run.meta.get("start") or {"domain": run.domain}, "the recording's start")
+    world = start.model_copy(update={"screen": run.screen, "task": run.task or start.task, "shared_start": False})
+    if run.domain not in NAMES:
+        raise InputError(f"the recording is from a domain of its own, {run.domain}, so it needs its world file.")
+    domain = find_domain(run.domain)
+    return Simulator(Pipeline(world, domain, traces, domain.prompt, model, Store(None)))
 
 
 def _read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
