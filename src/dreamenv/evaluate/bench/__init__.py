@@ -1,0 +1,1 @@
+"""AgentWorldBench: its rows, the model's and the judge's stages, and the scores."""
