@@ -36,7 +36,7 @@ def measure(case: Case, prediction: str | None) -> Scores:
     if domain == "terminal":
         user = login(f"{case.before}\n{case.truth}")
         texts = (printed(case.before, user), printed(case.truth, user), printed(prediction, user))
-    before, truth, prediction = texts
+    _, truth, prediction = texts
     if (body := structured(truth)) is not None:
         scores |= _json_scores(body, structured(prediction))
     if domain not in GUI_DOMAINS:

@@ -1,0 +1,5 @@
+"""The rule-checked suite: benchmark rows that carry their own checks, so they need no judge."""
+
+from dreamenv.evaluate.bench.suite.checks import SKILLS, check
+
+__all__ = ["SKILLS", "check"]
