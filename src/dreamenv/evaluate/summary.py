@@ -95,7 +95,7 @@ class Summary:
     def worst(self) -> list[Outcome]:
         """The wrong predictions with the lowest mean score, taken from each domain in turn."""
         in_turn = chain.from_iterable(zip_longest(*(worst for _, worst in sorted(self._worst.items()))))
-        return sorted([outcome for outcome in in_turn if outcome][:WORST], key=_rank)
+        return [outcome for outcome in in_turn if outcome][:WORST]
 
     def to_json(self) -> dict[str, Any]:
         """Scores run from 0 to 1. The worst outcomes are named, without their text."""

@@ -1,11 +1,11 @@
 """The truth and a prediction side by side with their differences marked, in bounded size and time."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
-from os.path import commonprefix
 
 CONTEXT = 2
 """Matching lines shown on each side of a difference."""
@@ -39,7 +39,7 @@ def legible(text: str) -> str:
 
 
 def side_by_side(truth: str, prediction: str) -> list[Row]:
-    start = truth.rfind("\n", 0, len(commonprefix([truth, prediction]))) + 1
+    start = truth.rfind("\n", 0, _shared_start(truth, prediction)) + 1
     for _ in range(CONTEXT):
         start = truth.rfind("\n", 0, max(start - 1, 0)) + 1
     left, right = (
@@ -51,6 +51,10 @@ def side_by_side(truth: str, prediction: str) -> list[Row]:
         sizes = f"The truth has {len(truth):,} characters, and the prediction {len(prediction):,}."
         return [*rows[:MAX_ROWS], Row(note=f"The rest is not shown. {sizes}")]
     return rows
+
+
+def _shared_start(one: str, other: str) -> int:
+    return bisect_left(range(len(one)), True, key=lambda last: not other.startswith(one[: last + 1]))
 
 
 def _rows(left: Sequence[str], right: Sequence[str]) -> Iterator[Row]:
@@ -72,7 +76,7 @@ def _row(truth: str | None, prediction: str | None) -> Row:
     """A long line is shown from a little before its first difference."""
     lines = truth or "", prediction or ""
     is_cut = truth != prediction and max(map(len, lines)) > MAX_WIDTH
-    start = max(len(commonprefix(lines)) - MAX_WIDTH // 4, 0) if is_cut else 0
+    start = max(_shared_start(*lines) - MAX_WIDTH // 4, 0) if is_cut else 0
     words = [_WORD.findall(line[start : start + MAX_WIDTH]) for line in lines]
     left, right = ([("…", False)] if start else [] for _ in lines)
     for kind, a, a_end, b, b_end in SequenceMatcher(None, words[0], words[1]).get_opcodes():
