@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Case, Model, Reply, Request
 from dreamenv.core.trajectory import Usage
@@ -37,9 +35,6 @@ class Judge:
         """`prompts` is a checkout of Qwen-AgentWorld. By default the prompts are dreamenv's own."""
         self.model, self.prompts, self.attempts = model, load_prompts(prompts), attempts
 
-    def identity(self) -> dict[str, JsonValue]:
-        return {"judge": self.model.identity(), "prompts": self.prompts.name}
-
     async def score(self, case: Case, prediction: str) -> dict[str, float] | None:
         try:
             verdict = await self.verdict(case, prediction)
@@ -57,14 +52,25 @@ class Judge:
             messages = self.prompts.messages(case, prediction, history, action["content"])
             try:
                 reply = await self.model.complete(Request(messages, seed=len(problems)))
-                return read_verdict(reply, turns_left_out=(whole - len(history)) // 2)
             except ContextOverflow:
                 if not history:
                     raise NoUsableReply("The turn and its two outputs do not fit the judge's window.") from None
                 history = history[len(history) - len(history) // 4 * 2 :]
             except BadReply as problem:
+                if is_outage(problem):
+                    raise
                 problems.append(str(problem))
+            else:
+                try:
+                    return read_verdict(reply, turns_left_out=(whole - len(history)) // 2)
+                except BadReply as problem:
+                    problems.append(str(problem))
         raise NoUsableReply(f"The judge gave no valid verdict: {'; '.join(dict.fromkeys(problems))}.")
+
+
+def is_outage(problem: BadReply) -> bool:
+    """A stream that broke off is the server's doing, and one that was stopped for going in circles is the model's."""
+    return not str(problem).startswith("the model ")
 
 
 def read_verdict(reply: Reply, turns_left_out: int = 0) -> Verdict:

@@ -1,0 +1,130 @@
+"""What `dreamenv bench` shows: progress, what a run cost, scores and agreement."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.tables import show_summary, show_table
+from dreamenv.core.errors import SimulatorError
+
+if TYPE_CHECKING:
+    from dreamenv.evaluate.bench.agreement import Agreements
+    from dreamenv.evaluate.bench.scores import Scoreboard
+    from dreamenv.evaluate.bench.stages import Stage
+
+SECONDS_BETWEEN_LOG_LINES = 10
+
+_COUNTS = {
+    "failed": "generations failed, and score lowest",
+    "unjudged": "rows have no valid verdict, and are left out of the judge's scores",
+    "unanswered": "rows got no answer from the server, and are left out of all scores",
+    "narrowed": "rows were narrowed to fit the model's window",
+}
+_SPENT_ON = {
+    "done": "rows",
+    "reused": "reused from the journal",
+    "failed": "with no usable reply",
+    "narrowed": "narrowed to fit the window",
+    "unanswered": "unanswered",
+}
+_JUDGE_FLAGS = {"--base-url": "--judge-base-url", "--model": "--judge-model", "DREAMENV_API_KEY": "--judge-api-key"}
+
+
+@contextmanager
+def progress(stages: Mapping[str, "Stage"], rows: int) -> Iterator[Callable[[], None]]:
+    """A live line in a terminal, and a line now and then in a log."""
+    logged = time.monotonic()
+
+    def update() -> None:
+        nonlocal logged
+        line = "; ".join(
+            f"{role} {stage.counts['done']:,} of {rows:,} rows, {stage.counts['output_tokens']:,} tokens out"
+            for role, stage in stages.items()
+        )
+        describe(line)
+        if not sys.stderr.isatty() and time.monotonic() > logged + SECONDS_BETWEEN_LOG_LINES:
+            logged = time.monotonic()
+            tell(line)
+
+    with working(f"Starting on {rows:,} rows") as describe:
+        yield update
+
+
+def tell_cost(role: str, stage: "Stage") -> None:
+    counts = stage.counts
+    parts = [f"{counts[name]:,} {words}" for name, words in _SPENT_ON.items() if counts[name]]
+    tell(f"{role}: {', '.join(parts)}. Spent {_tokens(counts)}.")
+
+
+def require_answers(stages: Mapping[str, "Stage"]) -> None:
+    problems = []
+    for role, stage in stages.items():
+        if count := stage.counts["unanswered"]:
+            cause = stage.outage
+            if role == "Judge":
+                cause = re.sub(r"[\w-]+", lambda word: _JUDGE_FLAGS.get(word[0], word[0]), cause)
+            problems.append(f"The {role.lower()} left {count:,} of the rows unanswered: {cause.rstrip('.')}.")
+    if problems:
+        raise SimulatorError(f"{' '.join(problems)} Run the same command again to do just those.")
+
+
+def show_scores(board: "Scoreboard", as_json: bool, html: Path | None) -> None:
+    if as_json:
+        print(json.dumps(board.to_json()))
+    else:
+        show_summary(board.summary)
+        for line in _closing_lines(board):
+            show(line)
+    if html:
+        from dreamenv.evaluate.report import write_report
+
+        facts = {f"{name} rows": count for name, count in board.totals.items() if count and name in _COUNTS}
+        upstream = {"upstream's Overall (pooled)": _figure(board.upstream_overall)} if board.judged else {}
+        write_report(html, "Benchmark scores", {**board.settings, **facts, **upstream}, board.summary)
+        tell(f"Wrote {html}.")
+
+
+def _closing_lines(board: "Scoreboard") -> Iterator[str]:
+    totals = board.totals
+    for name, meaning in _COUNTS.items():
+        if totals[name]:
+            where = ", ".join(f"{domain} {n[name]}" for domain, n in sorted(board.counts.items()) if n[name])
+            yield f"{totals[name]:,} of {totals['rows']:,} {meaning} ({where})."
+    for role, tokens in board.tokens.items():
+        if tokens.total():
+            yield f"The {role} used {_tokens(tokens)}."
+    yield f"Settings: {settings_line(board.settings)}."
+    if board.judged:
+        yield f"Overall: {_figure(board.overall)} (the judge's total, as the mean over domains)"
+        yield f"Upstream's figure: {_figure(board.upstream_overall)} (all rows pooled, failed generations left out)"
+
+
+def show_agreement(found: "Agreements") -> None:
+    rows = [["", "same", "within one", "kappa", "B - A", "95% interval"]]
+    for name, on in found.dimensions.items():
+        gap = on.difference
+        interval = "-" if gap.low is None or gap.high is None else f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
+        kappa = "-" if on.kappa is None else f"{on.kappa:.2f}"
+        rows.append([name, f"{on.same:.0%}", f"{on.within_one:.0%}", kappa, f"{100 * gap.mean:+.1f}", interval])
+    show_table(rows)
+    show(f"\nPredictions judged by both: {found.pairs}. Only by A: {found.only_a}. Only by B: {found.only_b}.")
+    show("Kappa is Cohen's, with quadratic weights: 1 is full agreement and 0 is chance. B - A is in points of 100.")
+
+
+def settings_line(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {str(value)[:80]}" for name, value in settings.items())
+
+
+def _tokens(counts: Mapping[str, int]) -> str:
+    prompt, cached, output = (counts[f"{kind}_tokens"] for kind in ("prompt", "cached", "output"))
+    return f"{prompt:,} prompt tokens ({cached:,} cached) and {output:,} output tokens"
+
+
+def _figure(score: float | None) -> str:
+    return "none" if score is None else f"{score:.2f}"
