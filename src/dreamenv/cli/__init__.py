@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dreamenv.cli import bench, compare, demo, from_mcp, play, prepare, record, run, traces, world
+from dreamenv.cli import bench, compare, demo, fidelity, from_mcp, play, prepare, record, run, traces, world
 from dreamenv.core.errors import DreamenvError, InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command()(run.run)
 app.command("import")(traces.import_traces)
 app.command("export")(traces.export_traces)
 app.command()(prepare.prepare)
+app.command()(fidelity.fidelity)
 app.command()(compare.compare)
 world.app.command("from-mcp")(from_mcp.from_mcp)
 app.add_typer(bench.app, name="bench")

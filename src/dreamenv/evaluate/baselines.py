@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 from dreamenv.core.protocols import Case
@@ -21,6 +22,26 @@ class _Step(NamedTuple):
     observation: str
 
 
+class Copies:
+    """Finds a trajectory among others by its steps: in another file, cut short, or carried on further."""
+
+    def __init__(self, runs: Iterable[Trajectory] = ()) -> None:
+        self._names: set[str] = set()
+        self._beginning_with: defaultdict[str, list[str]] = defaultdict(list)
+        for run in runs:
+            self.add(run)
+
+    def add(self, run: Trajectory) -> None:
+        trail = _trail(run)
+        self._names.add(trail[-1])
+        for beginning in trail[1:]:
+            self._beginning_with[beginning].append(trail[-1])
+
+    def of(self, run: Trajectory) -> set[str]:
+        trail = _trail(run)
+        return self._names.intersection(trail[1:]).union(self._beginning_with.get(trail[-1], ()))
+
+
 class Baselines:
     """Add the recorded steps, then score cases. A trajectory is any name that is the same in both."""
 
@@ -28,6 +49,8 @@ class Baselines:
         self._steps: defaultdict[str, list[_Step]] = defaultdict(list)
         self._rankings: defaultdict[str, Ranking] = defaultdict(Ranking)
         self._sizes: Counter[tuple[str, str]] = Counter()
+        self.copies = Copies()
+        """Of the runs given to `add_runs`."""
 
     def add(self, case: Case, action: str, trajectory: str) -> None:
         self._steps[case.domain].append(_Step(trajectory, action, case.truth))
@@ -39,28 +62,38 @@ class Baselines:
             name, before = name_of(run), run.screen
             if (domain.name, name) in self._sizes:
                 continue
+            self.copies.add(run)
             for turn in run.turns:
                 self.add(Case(domain.name, (), turn.observation.text, before), domain.label(turn.action), name)
                 before = turn.observation.text
 
-    def nearest(self, case: Case, action: str, trajectory: str) -> str | None:
-        """What the most similar step of another trajectory returned. None if no such step shares a word."""
-        steps, own = self._steps[case.domain], self._sizes[case.domain, trajectory]
-        ranked = self._rankings[case.domain].best(_words(case, action), own + CANDIDATES)
-        others = [steps[index] for index in ranked if steps[index].trajectory != trajectory][:CANDIDATES]
+    def nearest(self, case: Case, action: str, *own: str) -> str | None:
+        """What the most similar step outside the `own` trajectories returned. None if no such step shares a word."""
+        ranked = self._rankings[case.domain].best(_words(case, action), self._size(case, own) + CANDIDATES)
+        steps = (self._steps[case.domain][index] for index in ranked)
+        others = [step for step in steps if step.trajectory not in own][:CANDIDATES]
         return min(others, key=lambda step: step.action != action).observation if others else None
 
-    def score(self, case: Case, action: str, trajectory: str) -> dict[str, Scores]:
-        """`replay` is left out when there is no other trajectory to replay."""
+    def score(self, case: Case, action: str, *own: str) -> dict[str, Scores]:
+        """`own` names the case's trajectory and its copies. Where there is no other, `replay` is left out."""
         scores = {"repeat": measure(case, case.before)}
-        if len(self._steps[case.domain]) > self._sizes[case.domain, trajectory]:
-            scores["replay"] = measure(case, self.nearest(case, action, trajectory))
+        if len(self._steps[case.domain]) > self._size(case, own):
+            scores["replay"] = measure(case, self.nearest(case, action, *own))
         return scores
+
+    def _size(self, case: Case, trajectories: Iterable[str]) -> int:
+        return sum(self._sizes[case.domain, name] for name in set(trajectories))
 
 
 def name_of(run: Trajectory) -> str:
-    """Names a trajectory by its steps, so that a copy in another file is still known as the same one."""
-    return digest(run.screen, [(turn.action.text, turn.observation.text) for turn in run.turns])
+    """Names a trajectory by its steps, whichever file it is in."""
+    return _trail(run)[-1]
+
+
+def _trail(run: Trajectory) -> list[str]:
+    """A name for each of its beginnings, from no steps to all of them."""
+    steps = ((turn.action.text, turn.observation.text) for turn in run.turns)
+    return list(accumulate(steps, digest, initial=digest(run.screen)))
 
 
 def _words(case: Case, action: str) -> str:
