@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain, zip_longest
 from statistics import fmean
 from typing import Any
@@ -41,7 +42,7 @@ class _Group:
     def __init__(self) -> None:
         self.items = self.failures = self.unscored = 0
         self.scores: defaultdict[str, Tally] = defaultdict(Tally)
-        self.baselines: defaultdict[str, defaultdict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        self.baselines: defaultdict[str, defaultdict[str, Tally]] = defaultdict(partial(defaultdict, Tally))
 
     def add(self, outcome: Outcome) -> None:
         self.items += 1
