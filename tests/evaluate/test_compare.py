@@ -87,6 +87,12 @@ def test_a_file_as_windows_saves_it_gives_the_same(compared):
     assert compared(a, b) == clean
 
 
+def test_rollouts_written_by_another_program_pair_with_ours(compared):
+    ours = rollouts("a.jsonl", [{"seed": 3, "success": True}])
+    found = compared(ours, rollouts("b.jsonl", [{"seed": "3", "success": 0, "ending": "Cut off"}]))
+    assert (found["only_a"], found["b"]["give_ups"], found["difference"]["low"]) == (1, 1, None)
+
+
 def test_seeds_of_one_task_among_others_are_one_piece_of_evidence(compared):
     runs = [{"task": task, "seed": seed} for task in "abcdef" for seed in range(10)]
     a = rollouts("a.jsonl", [{**run, "success": False, "reward": 0.5, "ending": "cut off"} for run in runs])
@@ -96,7 +102,7 @@ def test_seeds_of_one_task_among_others_are_one_piece_of_evidence(compared):
     assert (found["a"]["give_ups"], found["b"]["give_ups"]) == (60, 0)
     by_reward = compared(a, b, "--metric", "Reward")
     assert (by_reward["difference"]["mean"], by_reward["p"], by_reward["better"]) == (-0.25, 1 / 32, "A")
-    assert "size is unsure" in by_reward["verdict"]
+    assert "A is probably better" in by_reward["verdict"]
 
 
 def test_a_lone_task_is_compared_over_its_seeds_and_sampling_is_a_setting(compared):
@@ -106,6 +112,7 @@ def test_a_lone_task_is_compared_over_its_seeds_and_sampling_is_a_setting(compar
 
     found = compared(run("small", False, 0.6), run("large", True, 1))
     assert (found["grouped_by"], found["test"], found["better"]) == ("seeds", "exact McNemar", "B")
+    assert found["verdict"] == "B is better by 100.0 points, and that is unlikely to be noise."
     assert (found["a"]["model"], found["b"]["model"]) == ("small", "large")
     assert found["warnings"] == ["The settings differ, which may explain a gap: temperature is 0.6 in A and 1 in B."]
 
@@ -141,7 +148,7 @@ def test_fidelity_runs_compare_one_mode_at_a_time(compared):
                     write(
                         mode, Outcome(key=f"{mode}{n}", trajectory=str(n // 2), domain="os", scores={"masked": score})
                     )
-    assert compared("a", "b")["verdict"].startswith("There is no gap.")
+    assert compared("a", "b")["verdict"].startswith("The scores are level.")
     free = compared("a", "b", "--mode", "free")
     assert (free["paired"], free["test"], free["p"], free["warnings"]) == (12, "exact sign-flip", 1 / 32, [])
 

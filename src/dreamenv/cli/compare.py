@@ -49,7 +49,7 @@ def _show(found: "Comparison", kind: "Kind") -> None:
     for name, side in zip("AB", sides, strict=True):
         show(f"{name}: {side.path}" + (f" ({side.model})" if side.model else ""))
     show()
-    rows = {
+    rows: dict[str, list[object]] = {
         found.metric: [f"{100 * side.score.mean:.1f}" for side in sides],
         "  95% interval": [_interval(side.score, ".1f") for side in sides],
         "items won": [side.higher for side in sides],

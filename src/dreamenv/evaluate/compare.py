@@ -163,11 +163,17 @@ def _verdict(difference: Estimate, better: str | None, groups: int, units: str) 
             f" and these runs share {groups}."
         )
     gap = f"{100 * abs(difference.mean):.1f} points"
+    if better and low <= 0 <= high:
+        return (
+            f"{better} is probably better: its lead of {gap} is steadier than noise usually is. But the interval,"
+            f" which allows for rare large differences, reaches zero. More {units} would settle it."
+        )
     if better:
-        size = " Its size is unsure: the interval, which is more cautious, reaches zero." if low <= 0 <= high else ""
-        return f"{better} is better by {gap}, and that is unlikely to be noise.{size}"
+        return f"{better} is better by {gap}, and that is unlikely to be noise."
     leader = "B" if difference.mean > 0 else "A"
-    found = "There is no gap." if gap.startswith("0.0 ") else f"{leader}'s lead of {gap} cannot be told from noise."
+    found = (
+        "The scores are level." if gap.startswith("0.0 ") else f"{leader}'s lead of {gap} cannot be told from noise."
+    )
     room = f"A could be up to {100 * max(-low, 0):.1f} points better, or B up to {100 * max(high, 0):.1f}"
     return f"{found} That does not show that they are equal: {room}."
 
@@ -197,7 +203,7 @@ def _about_scores(a: Side, b: Side) -> Iterator[str]:
     if a.unpaired or b.unpaired:
         yield (
             f"Items that only one run scored are left out: {a.unpaired} of A's and {b.unpaired} of B's."
-            " A run that lacks the hard ones looks better than it is."
+            " That flatters a run which lacks the items that it failed."
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field, JsonValue, model_validator
+from pydantic import BaseModel, Field, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_records, validate
@@ -79,7 +79,7 @@ def read_run(path: Path, mode: Mode = "stepwise") -> Run:
         return _agent(path)
     raise InputError(
         f"{place}: is not a run. Give a benchmark run's folder, judged.jsonl or predictions.jsonl, a file from"
-        " `dreamenv fidelity -o`, agent rollouts, or the SWE-bench harness's MODEL.RUN_ID.json."
+        " `dreamenv fidelity -o`, agent rollouts as JSON Lines, or the SWE-bench harness's MODEL.RUN_ID.json."
     )
 
 
@@ -113,12 +113,17 @@ class _Rollout(BaseModel):
 
     world: JsonValue = None
     task: JsonValue = None
-    seed: JsonValue = None
+    seed: int | None = None
     reward: float | None = Field(default=None, ge=0, le=1)
     success: bool | None = None
     ending: Literal["done", "cut off"] = "done"
     model: JsonValue = None
     settings: dict[str, JsonValue] = {}
+
+    @field_validator("ending", mode="before")
+    @classmethod
+    def _in_any_case(cls, ending: object) -> object:
+        return ending.strip().lower() if isinstance(ending, str) else ending
 
 
 def _agent(path: Path) -> Run:

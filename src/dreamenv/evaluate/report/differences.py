@@ -15,7 +15,7 @@ MAX_ROWS = 40
 MAX_WIDTH = 300
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_WORD = re.compile(r"\w+| +|.", re.DOTALL)
+_WORD = re.compile(r"\w+| +|[^\w\s]+|.", re.DOTALL)
 _SIGNS = str.maketrans({" ": "·", "\t": "→", "\n": "↵"})
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 
