@@ -15,15 +15,15 @@ PLAIN_TOKENS = 1_024
 
 async def generate(model: Model, messages: Sequence[Message], seed: int, note: Note) -> tuple[str, Note]:
     """The reply's text, and `note` with how it went. An outage is raised."""
-    sent = messages
+    size = limit = sum(len(message["content"]) for message in messages)
     for _ in range(REFITS + 1):
+        window = await model.window()
+        limit = min(limit, (window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN)
+        note = note.model_copy(update={"narrowed": limit < size})
         try:
-            reply = await _ask(model, sent, seed)
+            reply = await _ask(model, narrow(messages, limit) if limit < size else messages, seed)
         except ContextOverflow:
-            window = await model.window()
-            room = (window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN
-            sent = narrow(messages, min(room, sum(len(message["content"]) for message in sent) * 2 // 3))
-            note = note.model_copy(update={"narrowed": True})
+            limit = limit * 2 // 3  # the text is denser in tokens than was guessed
         except BadReply as problem:
             if is_outage(problem):
                 raise
