@@ -53,7 +53,8 @@ def test_clearing_the_old_screen_is_not_predicting_the_new_one():
     tree = TREES["web"]
     assert scores("web", tree(["Welcome"]), "nonsense", tree(ITEMS))["changed_lines"] == 0
     closed = [scores("web", tree(ITEMS[1:]), guess, tree(ITEMS))["changed_lines"] for guess in (tree(ITEMS[1:]), "")]
-    assert closed[0] == 1 and closed[1] < 0.25
+    assert closed == [1, 0]
+    assert scores("web", tree(ITEMS[:2]), "nonsense", tree(ITEMS))["changed_lines"] == 0
 
 
 def test_a_terminals_echo_and_prompts_earn_nothing():

@@ -83,7 +83,7 @@ def fidelity(
     traces = [Path(name) for name in given[0 if own_starts else 1 :]]
     if not live and (script or real != Live(timeout=timeout)):
         raise InputError("--script and the MCP server's options take actions for real, so they need --live.")
-    if bool(traces) == bool(script):
+    if bool(traces) == bool(script) or (not own_starts and given[0].lower().endswith(".jsonl")):
         raise InputError("Give WORLD TRACES..., or --own-starts TRACES..., or WORLD --live --script ACTIONS.jsonl.")
     settings = asdict(options)
     model = open_model(settings.pop("model"), **settings)

@@ -67,7 +67,7 @@ class Fidelity:
         self._is_live = False
         self.trials = list(choose(runs, world, self.plan, warn))
         if not self.trials:
-            raise InputError("No trajectory can be measured here. Give recordings from the world's own domain.")
+            raise InputError("No trajectory can be measured. Give a world, and recordings from its domain.")
         own = self._pipeline.recordings.runs if self._pipeline else ()
         self._baselines = Baselines()
         for run in replay if replay is not None else own or [trial.whole for trial in self.trials]:

@@ -96,11 +96,15 @@ def _word_pairs(text: Sequence[str]) -> list[tuple[str, str]]:
 def _change(before: Iterable[Hashable], truth: Iterable[Hashable], prediction: Iterable[Hashable]) -> float | None:
     """F1 in which only what is new counts as a hit, while anything wrong, missing or left over counts as a miss.
 
-    Any nonsense makes the old screen go, so what went counts only when nothing came.
+    Any nonsense makes the old screen go, so what went counts only when nothing came, and no more than what stayed.
     """
     old, true, predicted = Counter(before), Counter(truth), Counter(prediction)
     if true == old:
         return None
-    hits = ((true - old) & (predicted - old) if true - old else (old - true) & (old - predicted)).total()
+    if new := true - old:
+        hits = (new & (predicted - old)).total()
+    else:
+        stayed = (true & predicted).total() if true else 1
+        hits = min(((old - true) & (old - predicted)).total(), stayed)
     misses = (true - predicted).total() + (predicted - true).total()
     return 2 * hits / (2 * hits + misses)

@@ -59,12 +59,12 @@ def choose(
     taken, left_out = Counter[str](), Counter[str]()
     for given in runs:
         if (domain := domain_for(given, world)) is None:
-            why = "not the world's domain" if isinstance(world, Simulator) else "a domain that needs its world file"
-            left_out[f"{given.domain} being {why}"] += 1
+            why = "is not the world's" if isinstance(world, Simulator) else "needs its world file"
+            left_out[f"from the {given.domain} domain, which {why}"] += 1
         elif given.turns and taken[domain.name] != plan.trajectories:
             run = in_domain(given, domain)
             if (name := name_of(run)) in names:
-                left_out["being the same as an earlier one"] += 1
+                left_out["copies of earlier ones"] += 1
                 continue
             names.add(name)
             taken[domain.name] += 1
