@@ -6,7 +6,7 @@ import transformers
 
 from dreamenv import Settings
 from dreamenv.models import attention
-from dreamenv.models.embedded import DEFAULT_MODEL, DEFAULT_REVISION
+from dreamenv.models.embedded import STOCK_MODEL, STOCK_REVISION
 from dreamenv.models.engine import Engine, _sample
 
 GREEDY = Settings(temperature=0)
@@ -111,7 +111,7 @@ def test_sampling_follows_transformers_distribution():
 
 @pytest.mark.real_model
 def test_greedy_tokens_match_generate_on_the_real_model_in_float32():
-    source = {"pretrained_model_name_or_path": DEFAULT_MODEL, "revision": DEFAULT_REVISION}
+    source = {"pretrained_model_name_or_path": STOCK_MODEL, "revision": STOCK_REVISION}
     network = transformers.AutoModelForCausalLM.from_pretrained(**source, dtype=torch.float32)
     tokenizer, engine = transformers.AutoTokenizer.from_pretrained(**source), Engine(network)
     text = "$ cat fruit.csv\n" + "".join(

@@ -17,7 +17,7 @@ from support import call
 
 import dreamenv
 from dreamenv import EndpointModel, Request, Settings, SimulatorError
-from dreamenv.models.embedded import DEFAULT_MODEL, DEFAULT_REVISION
+from dreamenv.models.embedded import STOCK_MODEL, STOCK_REVISION
 
 pytestmark = [
     pytest.mark.real_model,
@@ -28,7 +28,7 @@ KEY = "test-key"
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    checkpoint = snapshot_download(DEFAULT_MODEL, revision=DEFAULT_REVISION, allow_patterns=["*.json", "*.safetensors"])
+    checkpoint = snapshot_download(STOCK_MODEL, revision=STOCK_REVISION, allow_patterns=["*.json", "*.safetensors"])
     weights = write_gguf(Path(checkpoint), tmp_path_factory.mktemp("gguf") / "model.gguf")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

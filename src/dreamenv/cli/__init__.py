@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dreamenv.cli import bench, compare, demo, fidelity, from_mcp, play, prepare, record, run, traces, world
+from dreamenv.cli import bench, compare, demo, fidelity, from_mcp, play, prepare, record, run, traces, train, world
 from dreamenv.core.errors import DreamenvError, InputError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(compare.compare)
 world.app.command("from-mcp")(from_mcp.from_mcp)
 app.add_typer(bench.app, name="bench")
 app.add_typer(record.app, name="record")
+app.add_typer(train.app, name="train")
 app.add_typer(world.app, name="world")
 
 

@@ -24,14 +24,14 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Watch a world being simulated. It needs no key and no server."""
-    from dreamenv.models.embedded import DEFAULT_MODEL
+    from dreamenv.models.embedded import STOCK_MODEL
 
     with options.load(world) as simulator:
         if not simulator.world.suggestions:
             raise InputError(f"{world}: has no 'suggestions' to show. Add some, or use: dreamenv play {world}")
         show(f"{simulator.world.description.strip()}\n\n{LEGEND}")
-        if getattr(simulator.model, "name", None) == DEFAULT_MODEL:
-            tell(f"The model is {DEFAULT_MODEL} (270 MB, downloaded once). It was not trained for this, so")
+        if getattr(simulator.model, "name", None) == STOCK_MODEL:
+            tell(f"The model is {STOCK_MODEL} (270 MB, downloaded once). It was not trained for this, so")
             tell("expect rough `model` steps. docs/serving.md shows how to use Qwen-AgentWorld instead.\n")
         episode = simulator.episode(seed)
         if episode.screen:

@@ -67,6 +67,10 @@ class Domain:
         """The action as a person would say it. Actions are matched to examples and state by these words."""
         return f"{action.name} {json.dumps(action.arguments, ensure_ascii=False)}" if action.name else action.text
 
+    def brief(self, action: Action) -> str:
+        """The action in as few words as tell it from any other, for a plain model."""
+        return self.label(action)
+
     def key(self, action: Action) -> str:
         """Equal for actions that must get the same answer."""
         return action.text

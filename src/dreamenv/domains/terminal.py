@@ -1,5 +1,6 @@
 """A terminal: keystrokes in, the screen out."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, cast
@@ -25,6 +26,10 @@ class Terminal(Domain):
 
     def label(self, action: Action) -> str:
         return "".join(_keystrokes(action)).removesuffix("\n")
+
+    def brief(self, action: Action) -> str:
+        command = (_command(action) or "").removesuffix("\n")
+        return command if command.strip() else f"Keys: {json.dumps(_keystrokes(action), ensure_ascii=False)}"
 
     def key(self, action: Action) -> str:
         command = _command(action)

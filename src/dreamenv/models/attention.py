@@ -3,6 +3,7 @@
 Query heads that share a key head are stacked into one, so the cache is read once and never copied for each.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -15,11 +16,15 @@ BLOCK = 48
 """Queries at a time, so that their scores stay in the processor's cache."""
 
 
-def _attend(
+def is_ordinary(mask: Any, options: dict[str, Any]) -> bool:
+    unusual = any(options.get(name) is not None for name in ("softcap", "position_bias", "s_aux"))
+    return not (unusual or options.get("dropout") or mask is None or mask.shape[1] > 1)
+
+
+def attend(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, attention_mask: Any, **options: Any
 ) -> tuple[torch.Tensor, None]:
-    unusual = any(options.get(name) is not None for name in ("softcap", "position_bias", "s_aux"))
-    if unusual or attention_mask is None or attention_mask.shape[1] > 1:
+    if not is_ordinary(attention_mask, options):
         return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     batch, heads, length, width = query.shape
     # torch's fused kernel makes poor use of bfloat16 instructions, whereas its matrix product makes good use.
@@ -47,8 +52,8 @@ def _by_products(
     return ((query * scale) @ key.mT).add_(mask).softmax(-1) @ value
 
 
-def stack_query_heads(network: Any) -> None:
+def stack_query_heads(network: Any, name: str = NAME, function: Callable[..., Any] = attend) -> None:
     if network.device.type == "cpu" and network.config._attn_implementation == "sdpa":
-        AttentionInterface.register(NAME, _attend)
-        AttentionMaskInterface.register(NAME, eager_mask)
-        network.set_attn_implementation(NAME)
+        AttentionInterface.register(name, function)
+        AttentionMaskInterface.register(name, eager_mask)
+        network.set_attn_implementation(name)

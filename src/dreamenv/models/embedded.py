@@ -1,6 +1,7 @@
 """A model that runs in this process. Nothing heavy is imported until a step needs the model."""
 
 import asyncio
+import hashlib
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +14,16 @@ from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError, SimulatorError
 from dreamenv.core.protocols import Reply, Request
+from dreamenv.core.trajectory import digest
 from dreamenv.models.settings import Settings
 
 if TYPE_CHECKING:
     from dreamenv.models.chat import Chat
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-DEFAULT_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+POCKET = "pocket"
+"""Our own adapter on the stock model, kept in the folder of that name."""
+STOCK_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+STOCK_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 
 
 class EmbeddedModel:
@@ -32,7 +36,7 @@ class EmbeddedModel:
         dtype: str | None = None,
     ) -> None:
         """`name` is a Hugging Face id or a folder. By default the device and the precision are the fastest here."""
-        self.name, self.settings = name or DEFAULT_MODEL, settings or Settings()
+        self.name, self.settings = name or STOCK_MODEL, settings or Settings()
         self._device, self._dtype = device, dtype
         self.worker = ThreadPoolExecutor(1, "dreamenv-engine")  # one cache, so one request at a time
 
@@ -41,7 +45,12 @@ class EmbeddedModel:
         return self.chat.plain
 
     def identity(self) -> JsonValue:
-        return {"embedded": self.name, **self.settings.model_dump(), "revision": self._revision, "dtype": self._dtype}
+        return {
+            "embedded": self.name,
+            **self.settings.model_dump(exclude_unset=True),
+            "revision": self._fingerprint,
+            "dtype": self._dtype,
+        }
 
     async def window(self) -> int:
         return await asyncio.wrap_future(self.worker.submit(lambda: self.chat.window))
@@ -61,35 +70,60 @@ class EmbeddedModel:
         _require_extra()
         from dreamenv.models.chat import load_chat
 
-        revision = None if Path(self.name).is_dir() else self._revision
         try:
-            return load_chat(self.name, revision, self.settings, self._device, self._dtype)
+            return load_chat(*self._place, self.settings, self._device, self._dtype)
         except (OSError, ValueError, RuntimeError) as error:
-            raise self._unavailable(error) from None
+            raise _unavailable(self.name, error) from None
 
     @cached_property
-    def _revision(self) -> str:
-        """What tells these weights from any others of the same name."""
-        if Path(self.name).is_dir():
-            files = sorted(path for path in Path(self.name).iterdir() if path.is_file())
-            return repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
-        revision = self.settings.revision or (DEFAULT_REVISION if self.name == DEFAULT_MODEL else "main")
-        if re.fullmatch("[0-9a-f]{40}", revision):
-            return revision
-        _require_extra()
-        from huggingface_hub import hf_hub_download
+    def _place(self) -> tuple[str, str | None]:
+        return locate(self.name, self.settings.revision)
 
-        try:
-            return Path(hf_hub_download(self.name, "config.json", revision=revision)).parent.name
-        except (OSError, ValueError) as error:
-            raise self._unavailable(error) from None
+    @cached_property
+    def _fingerprint(self) -> str:
+        return fingerprint(*self._place)
 
-    def _unavailable(self, error: Exception) -> SimulatorError:
-        cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-        return SimulatorError(
-            f"Cannot load the model '{self.name}': {cause}. --model takes a Hugging Face id or a folder;"
-            " for a model on a server, add --base-url."
-        )
+
+def locate(name: str | None, revision: str | None) -> tuple[str, str | None]:
+    """A folder, or a Hugging Face id with the exact commit."""
+    if name in (None, POCKET):
+        return str(Path(__file__).with_name(POCKET)), None
+    assert name
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), None
+    revision = revision or (STOCK_REVISION if name == STOCK_MODEL else "main")
+    if re.fullmatch("[0-9a-f]{40}", revision):
+        return name, revision
+    _require_extra()
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return name, Path(hf_hub_download(name, "tokenizer_config.json", revision=revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise _unavailable(name, error) from None
+
+
+def fingerprint(name: str, revision: str | None) -> str:
+    """What tells these weights from any others. Small files count by content, so a copied adapter is the same."""
+    if revision:
+        return revision
+    files = sorted(path for path in Path(name).iterdir() if path.is_file() and path.suffix != ".md")
+    return digest([(path.name, _mark(path)) for path in files])
+
+
+def _mark(path: Path) -> object:
+    facts = path.stat()
+    return (
+        (facts.st_size, facts.st_mtime_ns) if facts.st_size > 2**27 else hashlib.sha256(path.read_bytes()).hexdigest()
+    )
+
+
+def _unavailable(name: str, error: Exception) -> SimulatorError:
+    cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
+    return SimulatorError(
+        f"Cannot load the model '{name}': {cause}. --model takes a Hugging Face id or a folder;"
+        " for a model on a server, add --base-url."
+    )
 
 
 def _require_extra() -> None:

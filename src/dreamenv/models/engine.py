@@ -16,6 +16,7 @@ from transformers.cache_utils import DynamicLayer
 from dreamenv.models.attention import stack_query_heads
 from dreamenv.models.drafts import Drafter
 from dreamenv.models.settings import Settings
+from dreamenv.models.tokens import shared_length
 
 PREFILL_CHUNK = 2048
 KEPT_LANDMARKS = 6
@@ -43,11 +44,11 @@ class Engine:
     @torch.inference_mode()
     def prefill(self, prompt: list[int], similar: Iterable[Sequence[int]] = ()) -> int:
         """Read most of `prompt`, saving the state where each `similar` prompt leaves it. Returns the tokens reused."""
-        reused = min(_shared(self._tokens, prompt), len(prompt) - 1)
+        reused = min(shared_length(self._tokens, prompt), len(prompt) - 1)
         if self._forgetful and reused < len(self._tokens):
             reused = max((length for length in self._landmarks if length <= reused), default=0)
         self._rewind(reused, copy.deepcopy(self._landmarks.get(reused, {})) if reused < len(self._tokens) else {})
-        for landmark in sorted({min(_shared(prompt, other), len(prompt) - 1) for other in similar}):
+        for landmark in sorted({min(shared_length(prompt, other), len(prompt) - 1) for other in similar}):
             if landmark > len(self._tokens):
                 self._read(prompt[:landmark])
                 self._landmarks[landmark] = self._snapshot()
@@ -106,11 +107,6 @@ class Engine:
                 layer.crop(length - len(self._tokens))
         del self._tokens[length:]
         self._landmarks = {at: saved for at, saved in self._landmarks.items() if at <= length}
-
-
-def _shared(one: Sequence[int], other: Sequence[int]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _sample(logits: torch.Tensor, settings: Settings, chance: float) -> int:

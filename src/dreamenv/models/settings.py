@@ -1,8 +1,10 @@
 """How a model is sampled and addressed."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from dreamenv.core.trajectory import Record
+from dreamenv.core.trajectory import Record, check_version
+
+DEFAULTS_FILE = "dreamenv.json"
 
 
 class Settings(Record):
@@ -22,3 +24,15 @@ class Settings(Record):
     """By default, true only for an embedded model whose chat template has no reasoning."""
     revision: str | None = None
     """Which weights to download. For an endpoint it is a label that keeps stored answers apart."""
+
+
+class Defaults(Record):
+    """The file beside a trained model that says how it is meant to be run. A user's own settings come first."""
+
+    version: int = 1
+    settings: Settings
+
+    @field_validator("version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        return check_version(version)

@@ -32,7 +32,7 @@ class History:
         self._forget_measures()
 
     def _forget_measures(self) -> None:
-        self._totals = [0]
+        self._totals: dict[Callable[[Turn], int], list[int]] = {}
         self._ranking = Ranking()
 
     @property
@@ -75,14 +75,17 @@ class History:
 
     def size(self, measure: Callable[[Turn], int], first: int) -> int:
         """Of the turns from `first` on."""
-        for turn in self.turns[len(self._totals) - 1 :]:
-            self._totals.append(self._totals[-1] + measure(turn))
-        return self._totals[-1] - self._totals[first]
+        totals = self._totals.setdefault(measure, [0])
+        for turn in self.turns[len(totals) - 1 :]:
+            totals.append(totals[-1] + measure(turn))
+        return totals[-1] - totals[first]
 
     def cut(self, measure: Callable[[Turn], int], room: int) -> int:
         """The first turn to show. Old turns go half a `room` at a time, so the cut stays put for many steps."""
         excess, block = self.size(measure, 0) - room, max(room // 2, 1)
-        return min(bisect_left(self._totals, -(-excess // block) * block), len(self.turns)) if excess > 0 else 0
+        if excess <= 0:
+            return 0
+        return min(bisect_left(self._totals[measure], -(-excess // block) * block), len(self.turns))
 
     def bearing_on(self, query: str, before: int, count: int = 8) -> list[int]:
         """The turns before `before` that share the query's rarer words."""

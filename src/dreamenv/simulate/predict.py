@@ -8,13 +8,14 @@ from dataclasses import replace
 from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply
 from dreamenv.core.protocols import Message, Model, Reply, Request
 from dreamenv.core.trajectory import Action, Observation, digest
-from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, REPLY_TOKENS, read_reply
+from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, read_reply
 from dreamenv.domains.contract import broken_promise
 from dreamenv.simulate.history import History
-from dreamenv.simulate.prompt import Note, Prompt, Prompter
+from dreamenv.simulate.prompt import Note, Prompt, Prompter, room_in
 
 ATTEMPTS = 3
 REFITS = 5
+NARROWING = 0.6
 
 _OUT_OF_ROLE = re.compile(
     r"^### Turn \d+\n\*\*.*|^\*\*(?:Action|Reference):\*\*\n.*|\A\s*<(?:tool_call>|function=).*"
@@ -35,7 +36,7 @@ class Predictor:
         refits = 0
         while len(failures) < ATTEMPTS:
             window, scale = await self.model.window(), self._scale
-            room = int((window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN * scale)
+            room = int(room_in(window) * scale)
             prompt = self.prompter.build(history, action, notes, room, self.model.plain)
             draw = int(digest(seed, len(failures)), 16) % 2**31
             try:
@@ -53,7 +54,7 @@ class Predictor:
                         f"Even a narrowed prompt is too long: {overflow}. Use a larger window."
                     ) from None
                 if await self.model.window() == window:
-                    self._scale = scale * 0.6 * min(prompt.size / max(room, 1), 1)
+                    self._scale = scale * NARROWING * min(prompt.size / max(room, 1), 1)
             except BadReply as problem:
                 failures.append(str(problem))
             else:
@@ -85,6 +86,10 @@ class Predictor:
         limit = max(prompt.size // CHARACTERS_PER_TOKEN, 1024)
         reply = await self.model.complete(Request([*prompt.messages[:-1], begun], seed, limit, ending))
         end = ending(reply.text)
+        used = reply.usage.prompt_tokens + reply.usage.output_tokens
+        window = await self.model.window()
+        if not (end or reply.finished) and used >= window and reply.usage.prompt_tokens > window // 2:
+            raise ContextOverflow(f"the prompt's {reply.usage.prompt_tokens} tokens left too few for the reply")
         return replace(reply, text=reply.text[:end], finished=True) if end else reply
 
     def _checked(self, text: str, history: History, action: Action, prompt: Prompt) -> Observation:

@@ -1,8 +1,8 @@
 """The one prompt builder. What is the same from step to step comes first, and what varies goes last."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import jinja2
@@ -13,16 +13,18 @@ from dreamenv.core.errors import InputError, near_miss
 from dreamenv.core.files import read_text
 from dreamenv.core.protocols import Message
 from dreamenv.core.trajectory import Action, Turn
-from dreamenv.core.wire import MARKER
+from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, REPLY_TOKENS
 from dreamenv.core.world import Tool, World
 from dreamenv.domains import Domain
 from dreamenv.domains.base import PROMPTS
 from dreamenv.simulate.history import History
+from dreamenv.simulate.layouts import Compact, Wire
 from dreamenv.simulate.state import StateText, clip
 
 _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
 _SECTIONS = ("description", "tools", "state", "demonstrations", "instructions")
-_TURN_OVERHEAD = 100
+PLAIN_NOTES = 2
+"""Of each kind. Notes are read afresh at every step, and more only distract a small model."""
 
 
 @dataclass(frozen=True)
@@ -47,41 +49,43 @@ class Prompt:
 class _System:
     text: str
     whole_state: bool
-    whole_tools: bool
+    unshown_tools: Mapping[str, str]
 
 
 class Prompter:
     def __init__(self, world: World, domain: Domain, tools: Sequence[Tool], template: Path) -> None:
         self.world, self.domain = world, domain
-        self._tools = {tool.name: _define(tool) for tool in tools}
+        self._tools = {tool.name: tool for tool in tools}
+        self._layouts = {False: Wire(domain, world.task), True: Compact(domain, world.task)}
         self._state = StateText(world, domain.first_screen(world))
-        self._path = template
+        self.path = template
         self.templates = [read_text(path) for path in (template, PROMPTS / "sections.jinja", PROMPTS / "closing.jinja")]
-        self._systems: dict[int, _System] = {}
-        self._render("", "")  # a broken template is reported now, not at the first step
+        self._systems: dict[tuple[int, bool], _System] = {}
+        self._render("", "", plain=False)  # a broken template is reported now, not at the first step
 
     def build(self, history: History, action: Action, notes: Iterable[Note], room: int, plain: bool) -> Prompt:
         """A prompt of about `room` characters at most. `notes` come most important first."""
-        system, turns = self._system(room), history.turns
+        system, layout, turns = self._system(room, plain), self._layouts[plain], history.turns
         closing = "" if plain else self.templates[2].strip()
         free = room - len(system.text) - len(closing)
         # The cut depends on the history alone unless this turn is huge, so it moves only now and then.
-        first = history.cut(self._size, free - room // 4)
-        current = self._turn(history, len(turns), action, first, free * 2 // 3)
-        while first < len(turns) and history.size(self._size, first) + len(current) > free:
+        first = history.cut(layout.size, free - room // 4)
+        current = layout.turn(history, len(turns), action, first, free * 2 // 3)
+        while first < len(turns) and history.size(layout.size, first) + len(current) > free:
             first += 1
-            current = self._turn(history, len(turns), action, first, free * 2 // 3)
+            current = layout.turn(history, len(turns), action, first, free * 2 // 3)
 
         messages = [Message(role="system", content=system.text)]
         for index in range(first, len(turns)):
             messages += [
-                Message(role="user", content=self._turn(history, index, turns[index].action, first, room // 2)),
+                Message(role="user", content=layout.turn(history, index, turns[index].action, first, room // 2)),
                 Message(role="assistant", content=MARKER + turns[index].observation.text),
             ]
         spare = room - sum(len(message["content"]) for message in messages) - len(current) - len(closing)
-        extra = _fit(self._notes(history, action, first, system, notes), min(spare, room // 3))
+        extra = _fit(self._notes(history, action, first, system, notes, plain), min(spare, room // 3))
         # A small model copies whatever it read last, so for it the best note and then the action come last.
-        parts = [*extra[:1], *extra[:0:-1], current] if plain else [current, *extra, closing]
+        before = [extra[0], *extra[:0:-1], "**Now:**"] if extra else []
+        parts = [*before, current] if plain else [current, *extra, closing]
         messages.append(Message(role="user", content="\n\n".join(parts)))
         if plain:
             opening = self.domain.opening(action, history.screen(len(turns)))
@@ -89,9 +93,9 @@ class Prompter:
 
         narrowed = {
             "the state, to an outline and the parts that bear on the action": not system.whole_state,
-            "the tools, to their names and the one called": not system.whole_tools,
+            "the tools, to their names and the one called": bool(system.unshown_tools),
             f"the history, to turns after {first} and earlier ones that bear on the action": first > 0,
-            "the middle of this turn's screen or action": current != self._turn(history, len(turns), action, first),
+            "the middle of this turn's screen or action": current != layout.turn(history, len(turns), action, first),
         }
         return Prompt(messages, tuple(what for what, happened in narrowed.items() if happened))
 
@@ -99,46 +103,34 @@ class Prompter:
         before = f"Screen:\n{screen}\n" if screen and self.domain.shows_screen(2) else ""
         return Note(title, f"{before}Action: {self.domain.label(turn.action)}\nResult:\n{turn.observation.text}")
 
-    def _turn(self, history: History, index: int, action: Action, first: int, room: int = 2**62) -> str:
-        text = f"### Turn {index + 1}\n"
-        if self.world.task and index == first and self.domain.shows_screen(2):
-            text += f"**Task Instruction:**\n{self.world.task}\n\n"
-        language, code = self.domain.write(action)
-        if self.domain.shows_screen(index - first + 1):
-            text += f"**Current State:**\n{clip(history.screen(index), room)}\n\n"
-        return f"{text}**Action:**\n```{language}\n{clip(code, room)}\n```"
-
-    def _size(self, turn: Turn) -> int:
-        copies = 2 if self.domain.shows_screen(2) else 1
-        return len(self.domain.write(turn.action)[1]) + copies * len(turn.observation.text) + _TURN_OVERHEAD
-
     def _notes(
-        self, history: History, action: Action, first: int, system: _System, given: Iterable[Note]
+        self, history: History, action: Action, first: int, system: _System, given: Iterable[Note], plain: bool
     ) -> list[Note]:
         label = self.domain.label(action)
-        tool = (
-            [] if system.whole_tools or action.name not in self._tools else [Note("The tool", self._tools[action.name])]
-        )
+        tool = [Note("The tool", system.unshown_tools[action.name])] if action.name in system.unshown_tools else []
         past = [
             self.example(f"Turn {i + 1} of this episode", history.turns[i]) for i in history.bearing_on(label, first)
         ]
         parts = [] if system.whole_state else self._state.bearing_on(label)
         kinds = [tool, past, [Note(f"At the start, {name}", text) for name, text in parts], list(given)]
         # The best of each kind before the second best of any.
-        return [kind[rank] for rank in range(max(map(len, kinds))) for kind in kinds if rank < len(kind)]
+        depth = PLAIN_NOTES if plain else max(map(len, kinds))
+        return [kind[rank] for rank in range(depth) for kind in kinds if rank < len(kind)]
 
-    def _system(self, room: int) -> _System:
-        if room not in self._systems:
-            share, tools = room // 2, "\n".join(self._tools.values())
-            whole_tools = len(self._render(tools, "")) <= share
-            tools = tools if whole_tools else clip(", ".join(self._tools), share // 4)
-            left = share - len(self._render(tools, ""))
+    def _system(self, room: int, plain: bool) -> _System:
+        if (room, plain) not in self._systems:
+            defined = {name: self._layouts[plain].tool(tool) for name, tool in self._tools.items()}
+            share, tools = room // 2, "\n".join(defined.values())
+            whole_tools = len(self._render(tools, "", plain)) <= share
+            tools = tools if whole_tools else clip(", ".join(defined), share // 4)
+            left = share - len(self._render(tools, "", plain))
             whole_state = len(self._state.whole) <= max(left, 0)
             state = self._state.whole if whole_state else self._state.outline(max(left // 2, 0))
-            self._systems[room] = _System(self._render(tools, state), whole_state, whole_tools or not self._tools)
-        return self._systems[room]
+            text = self._render(tools, state, plain)
+            self._systems[room, plain] = _System(text, whole_state, {} if whole_tools else defined)
+        return self._systems[room, plain]
 
-    def _render(self, tools: str, state: str) -> str:
+    def _render(self, tools: str, state: str, plain: bool) -> str:
         """The world's template, then each section that the template does not place itself."""
         world = self.world
         shown = [
@@ -158,21 +150,29 @@ class Prompter:
             )
         )
         try:
-            placed = jinja2.meta.find_undeclared_variables(_JINJA.parse(self.templates[0]))
+            template, placed = _compile(self.templates[0])
             for name in placed - values.keys():
                 raise InputError(
-                    f"{self._path}: unknown variable '{name}'.{near_miss(name, values)} Use {', '.join(values)}."
+                    f"{self.path}: unknown variable '{name}'.{near_miss(name, values)} Use {', '.join(values)}."
                 )
-            head = _JINJA.from_string(self.templates[0]).render(values)
+            head = template.render(values)
         except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
-            raise InputError(f"{self._path}:{getattr(error, 'lineno', 1)}: not a usable template: {error}") from None
-        rest = _JINJA.from_string(self.templates[1]).render({k: "" if k in placed else v for k, v in values.items()})
+            raise InputError(f"{self.path}:{getattr(error, 'lineno', 1)}: not a usable template: {error}") from None
+        if plain and self.path.parent == PROMPTS:  # a small model gains nothing from our rules, only from the job
+            head = head.partition("\n\n")[0]
+        rest = _compile(self.templates[1])[0].render({k: "" if k in placed else v for k, v in values.items()})
         return f"{head.rstrip()}\n{rest}".strip()
 
 
-def _define(tool: Tool) -> str:
-    fields = tool.model_dump(include={"name", "description", "inputSchema", "outputSchema"}, exclude_none=True)
-    return json.dumps(fields, ensure_ascii=False)
+def room_in(window: int) -> int:
+    """How many characters of prompt leave a window of this many tokens enough for the reply."""
+    return (window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN
+
+
+@lru_cache(maxsize=64)
+def _compile(source: str) -> tuple[jinja2.Template, set[str]]:
+    """The template, and the variables that it uses."""
+    return _JINJA.from_string(source), jinja2.meta.find_undeclared_variables(_JINJA.parse(source))
 
 
 def _fit(notes: Sequence[Note], room: int) -> list[str]:

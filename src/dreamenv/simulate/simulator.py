@@ -93,24 +93,29 @@ def load(
     runs: list[Trajectory] = []
     for index, name in enumerate(world.traces):
         with _blaming(path, "traces", index):
-            runs += _read_runs(folder / name, domain)
+            runs += read_runs(folder / name, domain)
     if model is None or isinstance(model, str):
         model = open_model(model, base_url)
     template = folder / world.prompt if world.prompt else domain.prompt
     return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None)))
 
 
-def load_start(run: Trajectory, model: Model, traces: Sequence[Trajectory] = ()) -> Simulator:
-    """The world that a recording began in, as far as it says. `traces` serve that world as examples only."""
+def start_of(run: Trajectory) -> World:
+    """The world that a recording began in, as far as it says."""
     start = validate(World, run.meta.get("start") or {"domain": run.domain}, "the recording's start")
-    world = start.model_copy(update={"screen": run.screen, "task": run.task or start.task, "shared_start": False})
+    return start.model_copy(update={"screen": run.screen, "task": run.task or start.task})
+
+
+def load_start(run: Trajectory, model: Model, traces: Sequence[Trajectory] = (), same_start: bool = False) -> Simulator:
+    """Without `same_start`, the `traces` serve the recording's world as examples only."""
     if run.domain not in NAMES:
         raise InputError(f"the recording is from a domain of its own, {run.domain}, so it needs its world file.")
     domain = find_domain(run.domain)
+    world = start_of(run).model_copy(update={"shared_start": same_start})
     return Simulator(Pipeline(world, domain, traces, domain.prompt, model, Store(None)))
 
 
-def _read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
+def read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
     for number, run in enumerate(read_trajectories(path), 1):
         try:
             if run.domain.lower() != domain.name and not (domain.calls_tools and run.domain == "mcp"):

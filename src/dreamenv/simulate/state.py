@@ -24,7 +24,9 @@ class StateText:
 
     @cached_property
     def whole(self) -> str:
-        files = [f"--- {self._path(path)} ---\n{text.removesuffix(chr(10))}" for path, text in self._files.items()]
+        files = [
+            f"--- {path} ({_measures(text)}) ---\n{text.removesuffix(chr(10))}" for path, text in self._files.items()
+        ]
         return "\n\n".join(filter(None, [_text(self._state), self._listing(), *files]))
 
     def outline(self, room: int) -> str:
@@ -45,7 +47,7 @@ class StateText:
     def _parts(self) -> tuple[list[tuple[str, str]], Ranking, Ranking]:
         parts = list(_split("state", self._state))
         for path, text in self._files.items():
-            parts += _split(self._path(path), text)
+            parts += _split(f"{path} ({_measures(text)})", text)
         for folder, names in self._folders.items():
             parts += _split(f"{folder} (folder)", "\n".join(names))
         return parts, Ranking(name for name, _ in parts), Ranking(f"{name} {text}" for name, text in parts)
@@ -79,6 +81,11 @@ def clip(text: str, room: int) -> str:
     mark = "\n[... left out ...]\n"
     keep = max(room - len(mark), 0)
     return text[: keep - keep // 4] + mark + text[len(text) - keep // 4 :] if keep else ""
+
+
+def _measures(text: str) -> str:
+    """No model can count, and a shell shows these often."""
+    return f"{text.count(chr(10))} lines, {len(text.split())} words, {len(text.encode(errors='replace'))} bytes"
 
 
 def _text(value: JsonValue) -> str:

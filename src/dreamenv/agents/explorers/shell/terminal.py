@@ -8,14 +8,19 @@ from pydantic import JsonValue
 from dreamenv.agents.explorers.shell.commands import READ_BACK, Commands, Look, groups
 from dreamenv.agents.explorers.shell.words import Words
 from dreamenv.core.trajectory import Turn
+from dreamenv.domains import shell
 
+RARE_DRAWS = 4
+_COMMON = {"cat", "cd", "cp", "echo", "git", "grep", "head", "ls", "mkdir", "mv", "pwd", "rm", "tail", "touch"}
 _STEP = re.compile(r"(key:)?(.*?)(?: \(([\d.]+)s\))?", re.DOTALL)
 _PROMPT = re.compile(r"root@host:([^\n#]*)#\Z")
 _WAYS_OUT = ("key:C-c", "key:q", "key:Enter", "key:C-d", ":q!")
 
 
 class TerminalExplorer:
-    def __init__(self, seed: int, look: Look, root: str = "/workspace") -> None:
+    def __init__(self, seed: int, look: Look, root: str = "/workspace", rare: bool = False) -> None:
+        """`rare` favours the programs that are typed least, so that a model sees enough of each."""
+        self._draws = RARE_DRAWS if rare else 1
         self._words, self._root = Words(f"terminal {seed}"), root
         self._commands = Commands(self._words, look, root)
         self._planned: list[str] = []
@@ -44,4 +49,8 @@ class TerminalExplorer:
             return commands.read_back(self._words.choice(changed))
         if commands.folder and self._words.chance(0.2):
             return [self._words.choice(("cd ..", "cd ..", f"cd {self._root}"))]
-        return commands.choose(groups())
+        for _ in range(self._draws):
+            plan = commands.choose(groups())
+            if shell.programs("\n".join(plan)) - _COMMON:
+                break
+        return plan

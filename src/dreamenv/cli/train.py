@@ -1,0 +1,140 @@
+"""`dreamenv train`."""
+
+import sys
+import time
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.options import with_shared_options
+from dreamenv.core.errors import InputError
+
+if TYPE_CHECKING:
+    from dreamenv.train.recipe import Recipe
+
+LOG_SECONDS = 30
+
+app = typer.Typer(help="Train a world model. Run a command again to resume it.", no_args_is_help=True)
+
+Redo = Annotated[bool, Option("--force", help="Do a stage again if its settings or data have changed.")]
+Traces = Annotated[
+    list[Path] | None, Argument(metavar="[TRACES.jsonl]...", help="By default the world's own.", show_default=False)
+]
+JudgeModel = Annotated[str | None, Option(help="Grades predictions. Without one, rules do.")]
+JudgeUrl = Annotated[str | None, Option(help="The judge's endpoint.")]
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Becomes the model.")]
+    world: Annotated[
+        Path | None, Option(metavar="WORLD", help="Where the traces were recorded. By default, what each one says.")
+    ] = None
+    model: Annotated[str | None, Option(help="A Hugging Face id or folder. By default the pocket model.")] = None
+    revision: Annotated[str | None, Option(help="The model's revision.")] = None
+    lora_rank: Annotated[int, Option(help="0 trains all the weights.")] = 32
+    window: Annotated[int | None, Option(help="In tokens.")] = None
+    plain: Annotated[bool | None, Option("--plain/--tagged", help="Whether the model skips reasoning and tags.")] = None
+    epochs: Annotated[float, Option(help="Passes over the data.")] = 1
+    learning_rate: Annotated[float | None, Option(help="By default it depends on the stage.")] = None
+    seed: int = 0
+    force: Redo = False
+
+    def run(self, stage: str, traces: list[Path] | None, **own: Any) -> None:
+        from dreamenv.core.files import validate
+        from dreamenv.train.recipe import Recipe
+
+        if not (traces or self.world):
+            raise InputError("Name the traces to train on, a --world that has some, or both.")
+        data = [{"traces": path, "world": self.world} for path in traces or [None]]  # type: ignore[list-item]
+        fields = {name: value for name, value in vars(self).items() if name in Recipe.model_fields}
+        fields[stage] = {"data": data, "epochs": self.epochs, "learning_rate": self.learning_rate, **own}
+        _run(validate(Recipe, fields, "the options"), self.force)
+
+
+@app.command()
+@with_shared_options
+def cpt(
+    options: TrainOptions,
+    traces: Traces = None,
+    document: Annotated[list[Path] | None, Option(metavar="FILE", help="Plain text to mix in. Repeat it.")] = None,
+    masking: Annotated[bool, Option(help="Leave out most turns that only repeat their action.")] = True,
+) -> None:
+    """Learn from whole trajectories."""
+    options.run("cpt", traces, documents=document or [], masking=masking)
+
+
+@app.command()
+@with_shared_options
+def sft(
+    options: TrainOptions,
+    traces: Traces = None,
+    teacher_model: Annotated[str | None, Option(help="Writes the reasoning. Without one, answers are plain.")] = None,
+    teacher_base_url: Annotated[str | None, Option(help="The teacher's endpoint.")] = None,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+) -> None:
+    """Learn the steps that a simulator would ask the model for."""
+    teacher, judge = (
+        _endpoint("teacher", teacher_model, teacher_base_url),
+        _endpoint("judge", judge_model, judge_base_url),
+    )
+    options.run("sft", traces, teacher=teacher, judge=judge)
+
+
+@app.command()
+@with_shared_options
+def rl(
+    options: TrainOptions,
+    traces: Traces = None,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+    max_tokens: Annotated[int | None, Option(help="Of a sample. By default a third of the window.")] = None,
+) -> None:
+    """Learn from rewards with GSPO, on one turn of each trajectory."""
+    options.run("rl", traces, judge=_endpoint("judge", judge_model, judge_base_url), max_tokens=max_tokens)
+
+
+@app.command()
+def run(recipe: Annotated[Path, Argument(metavar="RECIPE.yaml")], force: Redo = False) -> None:
+    """Run each stage of a recipe."""
+    from dreamenv.train.recipe import read_recipe
+
+    _run(read_recipe(recipe), force)
+
+
+def _endpoint(role: str, model: str | None, base_url: str | None) -> dict[str, str] | None:
+    if model and base_url:
+        return {"model": model, "base_url": base_url}
+    if model or base_url:
+        raise InputError(f"A {role} needs both --{role}-model and --{role}-base-url.")
+    return None
+
+
+def _run(recipe: "Recipe", force: bool) -> None:
+    if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
+        raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
+    logged = -float("inf")
+    with working("Loading") as progress:
+        from dreamenv.train.run import is_leader, train
+
+        def report(text: str) -> None:
+            nonlocal logged
+            progress(text)
+            if not sys.stderr.isatty() and time.monotonic() - logged > LOG_SECONDS:
+                logged = time.monotonic()
+                tell(text)
+
+        stages = train(recipe, report, force)
+    if not is_leader():
+        return
+    for name, counts in stages.items():
+        show(f"{name}: {sum(counts['turns'].values()):,} turns, {counts['tokens']:,} tokens an epoch")
+        for reason, count in counts["left_out"].items():
+            show(f"  left out, {reason}: {count:,}")
+    show(f"Use it with --model {recipe.output}")

@@ -1,0 +1,130 @@
+"""The recipe: which model, which data, and which stages."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.world import bundled_worlds
+from dreamenv.core.yamlfile import read_yaml
+
+STAGES = ("cpt", "sft", "rl")
+
+
+class Data(Record):
+    traces: Path | None = None
+    """By default the world's own."""
+    world: Path | None = None
+    """By default each recording's own start."""
+    domain: str | None = None
+    """Take only this domain's recordings from the file."""
+    examples: int = Field(default=0, ge=0)
+    """Without a world, how many other recordings of the same environment serve as examples."""
+    turns: int | None = Field(default=None, gt=0)
+    """Stop after this many turns to predict. Trajectories are taken in a seeded order."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_a_path(cls, data: Any) -> Any:
+        return {"traces": data} if isinstance(data, str | Path) else data
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.traces or self.world):
+            raise ValueError("should name 'traces', a 'world', or both")
+        return self
+
+
+class Endpoint(Record):
+    """A teacher or a judge. Its key comes from the environment, never from the recipe."""
+
+    model: str
+    base_url: str
+
+
+class Stage(Record):
+    data: list[Data] = Field(min_length=1)
+    learning_rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    epochs: float = Field(default=1, gt=0, allow_inf_nan=False)
+    batch: int = Field(default=1, gt=0)
+    """For each update and process: packs of up to a window of tokens, or prompts in RL."""
+    trainer: dict[str, JsonValue] = {}
+    """Passed to transformers' TrainingArguments, or TRL's GRPOConfig, over the recipe's own."""
+
+
+class Cpt(Stage):
+    masking: bool = True
+    documents: list[Path] = []
+
+
+class Sft(Stage):
+    vary_templates: bool = True
+    teacher: Endpoint | None = None
+    judge: Endpoint | None = None
+    candidates: int = Field(default=3, gt=0)
+    threshold: float = Field(default=0.6, ge=0, le=1)
+
+
+class Rl(Stage):
+    judge: Endpoint | None = None
+    samples: int = Field(default=8, ge=2)
+    updates: int = Field(default=2, gt=0)
+    """On each batch of samples. With one, GSPO and GRPO are the same."""
+    max_tokens: int | None = Field(default=None, gt=0)
+    """Of a sample. By default a third of the window."""
+    temperature: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+
+
+class Recipe(Record):
+    version: int = 1
+    model: str | None = None
+    """By default the embedded one."""
+    revision: str | None = None
+    output: Path
+    lora_rank: int = Field(default=32, ge=0)
+    """0 trains all the weights. An adapter that is trained further keeps its rank."""
+    merge: bool = False
+    """Write whole weights rather than an adapter, for servers that need them."""
+    window: int | None = Field(default=None, ge=512)
+    plain: bool | None = None
+    temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """The trained model's default in simulation."""
+    compile: bool = False
+    seed: int = 0
+    cpt: Cpt | None = None
+    sft: Sft | None = None
+    rl: Rl | None = None
+
+    @field_validator("version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        return check_version(version)
+
+    @model_validator(mode="after")
+    def _has_a_stage(self) -> Self:
+        if not self.stages:
+            raise ValueError(f"should have at least one of {', '.join(STAGES)}")
+        return self
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        return {name: stage for name in STAGES if (stage := getattr(self, name))}
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Its paths are relative to the file."""
+    recipe, folder = read_yaml(Recipe, path), path.parent
+
+    def placed(data: Data) -> Data:
+        bundled = str(data.world) in bundled_worlds() and not (folder / str(data.world)).is_file()
+        world = data.world if bundled or not data.world else folder / data.world
+        return data.model_copy(update={"traces": data.traces and folder / data.traces, "world": world})
+
+    changes: dict[str, object] = {"output": folder / recipe.output}
+    if recipe.model and (folder / recipe.model).is_dir():
+        changes["model"] = str(folder / recipe.model)
+    for name, stage in recipe.stages.items():
+        documents = {"documents": [folder / path for path in stage.documents]} if isinstance(stage, Cpt) else {}
+        changes[name] = stage.model_copy(update={"data": [placed(data) for data in stage.data], **documents})
+    return recipe.model_copy(update=changes)
