@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply, SimulatorError
-from dreamenv.core.protocols import Case, Model, Reply, Request
+from dreamenv.core.protocols import Case, Message, Model, Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import END_THINK, THINK
 from dreamenv.evaluate.judge_prompts import load_prompts
@@ -51,7 +52,7 @@ class Judge:
         while len(problems) < self.attempts:
             messages = self.prompts.messages(case, prediction, history, action["content"])
             try:
-                reply = await self.model.complete(Request(messages, seed=len(problems)))
+                reply = await self.model.complete(Request(sendable(messages), seed=len(problems)))
             except ContextOverflow:
                 if not history:
                     raise NoUsableReply("The turn and its two outputs do not fit the judge's window.") from None
@@ -66,6 +67,11 @@ class Judge:
                 except BadReply as problem:
                     problems.append(str(problem))
         raise NoUsableReply(f"The judge gave no valid verdict: {'; '.join(dict.fromkeys(problems))}.")
+
+
+def sendable(messages: Sequence[Message]) -> list[Message]:
+    """JSON can carry half a surrogate pair, as text cut in the middle of an emoji does, but a request cannot."""
+    return [Message(role=m["role"], content=m["content"].encode(errors="replace").decode()) for m in messages]
 
 
 def is_outage(problem: BadReply) -> bool:

@@ -82,6 +82,13 @@ def test_the_judge_starts_before_the_model_has_finished(infer, endpoint):
     assert json.loads(result.out)["headline"] == {"overall": 100, "upstream_overall": 100}
 
 
+def test_half_an_emoji_in_a_row_or_a_reply_stops_nothing(cli, endpoint):
+    Path("rows.jsonl").write_text(json.dumps(row(system_str="cut \ud83d")))
+    endpoint.respond = lambda body: play_both(body) if body["model"] == "j" else says("cut \ud83d")
+    flags = *endpoint.flags, *judge_flags(endpoint), "--html", "report.html"
+    assert "Overall: 100.00" in cli("bench", "run", "--data-dir", "rows.jsonl", *flags).out
+
+
 def test_filters(infer, endpoint):
     rows = [row(name, task=task) for task in ("web", "os", "mcp") for name in "abc"]
     infer(rows, "--domain", "Web,os", "--limit", 1)

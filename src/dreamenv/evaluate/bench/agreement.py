@@ -66,7 +66,7 @@ def _agreement(pairs: list[tuple[float, float, str]]) -> Agreement:
     a, b = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     gaps = [round(abs(x - y), 6) for x, y in zip(a, b, strict=True)]
     by_chance = pvariance(a) + pvariance(b) + (mean(a) - mean(b)) ** 2
-    difference = Tally(((y - x) / 4, trajectory) for x, y, trajectory in pairs).estimate()
+    difference = Tally((((y - x) / 4, trajectory) for x, y, trajectory in pairs), bounds=(-1, 1)).estimate()
     assert difference
     return Agreement(
         same=fmean(gap == 0 for gap in gaps),

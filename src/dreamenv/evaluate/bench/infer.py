@@ -6,7 +6,7 @@ from dreamenv.core.errors import BadReply, ContextOverflow
 from dreamenv.core.protocols import Message, Model, Reply, Request
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, CLOSE, MARKER, REPLY_TOKENS
 from dreamenv.evaluate.bench.results import Note, prediction_in
-from dreamenv.evaluate.judge import is_outage
+from dreamenv.evaluate.judge import is_outage, sendable
 from dreamenv.simulate.state import clip
 
 REFITS = 5
@@ -15,6 +15,7 @@ PLAIN_TOKENS = 1_024
 
 async def generate(model: Model, messages: Sequence[Message], seed: int, note: Note) -> tuple[str, Note]:
     """The reply's text, and `note` with how it went. An outage is raised."""
+    messages = sendable(messages)
     size = limit = sum(len(message["content"]) for message in messages)
     for _ in range(REFITS + 1):
         window = await model.window()

@@ -61,7 +61,7 @@ class Result(BaseModel):
     """Absent until the row has been through the judge's stage."""
     error_message: str | None = None
     judge_raw_output: str | None = None
-    total_score: float = 0
+    total_score: float | None = None
     format: float | None = None
     factuality: float | None = None
     consistency: float | None = None

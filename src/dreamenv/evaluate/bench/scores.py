@@ -59,7 +59,8 @@ def read_settings(path: Path) -> dict[str, JsonValue]:
 
 def score_file(path: Path, selection: Selection | None = None) -> "Scoreboard":
     path, selection = results_file(path), selection or Selection()
-    board = Scoreboard(validate(Row, fields, place) for place, fields in selection.read(path) if "prompt" in fields)
+    replayable = Selection(selection.domains).read(path)
+    board = Scoreboard(validate(Row, fields, place) for place, fields in replayable if "prompt" in fields)
     for place, fields in selection.read(path):
         board.add(fields, place)
     return board

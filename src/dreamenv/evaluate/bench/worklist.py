@@ -34,7 +34,7 @@ def download(data_set: str) -> Path:
         return Path(
             snapshot_download(name, repo_type="dataset", revision=revision or None, allow_patterns=f"*{SUFFIX}")
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # it lets its HTTP client's own errors through, such as a proxy's
         cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
         raise InputError(f"Cannot download the data set '{data_set}': {cause}. --data-dir takes a folder.") from None
 
