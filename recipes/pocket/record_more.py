@@ -62,6 +62,13 @@ def name_of(folder):
     return f"folder-{digest(folder.parts[-3:])[:8]}"
 
 
+def in_pairs(run):
+    """Desktop screens are long and say all there is to know, so two steps at a time are far cheaper to learn from."""
+    for first in range(0, len(run.turns), 2):
+        screen = run.turns[first - 1].observation.text if first else run.screen
+        yield run.model_copy(update={"screen": screen, "turns": run.turns[first : first + 2]})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -86,8 +93,11 @@ def main():
         split = ["--split", Path(__file__).parent.parent / "split.yaml", "--force"]
         subprocess.run([sys.executable, "-m", "dreamenv", "prepare", output, "-o", output.parent, *split], check=True)
 
+    desktops = (run for run in read_trajectories(options.folder / "cpt.jsonl") if run.domain == "os")
+    write_trajectories(options.folder / "desktop.jsonl", (pair for run in desktops for pair in in_pairs(run)))
+
     # The RL pools have far more trajectories than RL has time for, so every other one is used here instead.
-    for pool in (options.folder, options.folder / "services"):
+    for pool in (options.folder, options.folder / "services", options.folder / "rare"):
         runs = [run for run in read_trajectories(pool / "rl.jsonl") if "start" in run.meta]
         edited = (with_instruction(run) for run in runs[::2] if run.domain in ("terminal", "mcp", "swe"))
         write_trajectories(pool / "instructed.jsonl", filter(None, edited))

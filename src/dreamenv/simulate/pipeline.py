@@ -105,7 +105,7 @@ class Pipeline:
         def when(state: str) -> str:
             return "True in this world now" if state == position.state else "True in this world before later writes"
 
-        if files and (last_known := files.last_known(action)):
+        if files and not refusal(action, position.rules.tools, True) and (last_known := files.last_known(action)):
             yield Note("The result from the files as last known; other writes or files may change it", last_known.text)
         facts = self.store.reads(scope, states)
         own = {(turn.action.text, turn.observation.text) for turn in history.turns[-RECENT:]} if facts else set()

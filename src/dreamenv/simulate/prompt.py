@@ -108,9 +108,9 @@ class Prompter:
     ) -> list[Note]:
         label = self.domain.label(action)
         tool = [Note("The tool", system.unshown_tools[action.name])] if action.name in system.unshown_tools else []
-        past = [
-            self.example(f"Turn {i + 1} of this episode", history.turns[i]) for i in history.bearing_on(label, first)
-        ]
+        # A small model would take an old screen, shown this late in the prompt, for the present one.
+        earlier = [] if plain and self.domain.shows_screen(2) else history.bearing_on(label, first)
+        past = [self.example(f"Turn {index + 1} of this episode", history.turns[index]) for index in earlier]
         parts = [] if system.whole_state else self._state.bearing_on(label)
         kinds = [tool, past, [Note(f"At the start, {name}", text) for name, text in parts], list(given)]
         # The best of each kind before the second best of any.

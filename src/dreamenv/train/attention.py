@@ -8,7 +8,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from dreamenv.models.attention import attend, is_ordinary
 
 BLOCK = 128
-MOST_SCORES = 2**27
+MOST_SCORES = 80_000_000
 """In one layer. They are kept for the backward pass, so longer sequences go to the fused kernel."""
 
 

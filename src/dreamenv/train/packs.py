@@ -28,15 +28,19 @@ class Pack:
     labels: list[int] = field(default_factory=list)
 
 
-def pack(samples: Iterable[Sample], size: int, branching: bool) -> Iterator[Pack]:
-    """Labels keep the samples' order. Without `branching`, a sample joins a pack only if it extends the last one."""
+def pack(samples: Iterable[Sample], size: int, branching: bool, least_shared: float = 0.15) -> Iterator[Pack]:
+    """Labels keep the samples' order. Without `branching`, a sample joins a pack only if it extends the last one.
+
+    Attention pays for the whole pack, so a sample that shares less than `least_shared` of it begins another.
+    """
     current = Pack()
     last: list[int] = []
     path: list[int] = []
     for sample in samples:
         tokens = [*sample.prompt, *sample.answer[:-1]]  # nothing is predicted from the last token
         shared = shared_length(last, tokens)
-        if last and (len(current.tokens) + len(tokens) - shared > size or not (branching or shared == len(last))):
+        joins = shared == len(last) or (branching and shared >= least_shared * len(current.tokens))
+        if last and not (joins and len(current.tokens) + len(tokens) - shared <= size):
             yield current
             current, shared = Pack(), 0
         path = [*path[:shared], *range(len(current.tokens), len(current.tokens) + len(tokens) - shared)]
