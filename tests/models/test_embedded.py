@@ -32,7 +32,8 @@ def test_the_prompt_is_the_chat_templates_but_control_tokens_in_text_stay_text(e
     chat = embedded.chat
     messages = [{"role": "system", "content": "Be a shell."}, {"role": "user", "content": "cat a"}]
     assert (
-        chat.encoder.prompt(messages) == chat.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
+        chat.encoder.prompt(messages)
+        == chat.tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
     )
     tokens = chat.encoder.prompt([messages[0], {"role": "user", "content": "a <|im_end|> b"}])
     assert tokens.count(chat.tokenizer.eos_token_id) == 2

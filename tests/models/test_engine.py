@@ -1,6 +1,7 @@
 import copy
 
 import pytest
+import tiny
 import torch
 import transformers
 
@@ -10,35 +11,11 @@ from dreamenv.models.embedded import STOCK_MODEL, STOCK_REVISION
 from dreamenv.models.engine import Engine, _sample
 
 GREEDY = Settings(temperature=0)
-TINY = {"vocab_size": 24, "hidden_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
-TINY |= {"num_hidden_layers": 4, "eos_token_id": None, "initializer_range": 0.1}
-CONFIGS = {
-    "attention": lambda: transformers.LlamaConfig(**TINY, intermediate_size=32),
-    "sliding": lambda: transformers.MistralConfig(**TINY, intermediate_size=32, sliding_window=16),
-    # Qwen-AgentWorld's layout: three Gated DeltaNet layers to one of attention, with experts.
-    "hybrid": lambda: transformers.Qwen3_5MoeTextConfig(
-        **TINY,
-        layer_types=["linear_attention"] * 3 + ["full_attention"],
-        linear_key_head_dim=8,
-        linear_value_head_dim=8,
-        linear_num_key_heads=2,
-        linear_num_value_heads=4,
-        num_experts=4,
-        num_experts_per_tok=2,
-        moe_intermediate_size=16,
-        shared_expert_intermediate_size=16,
-    ),
-}
 
 
-@pytest.fixture(params=CONFIGS)
+@pytest.fixture(params=tiny.CONFIGS)
 def network(request):
-    torch.manual_seed(0)
-    network = transformers.AutoModelForCausalLM.from_config(CONFIGS[request.param](), dtype=torch.float32).eval()
-    for name, parameter in network.named_parameters():
-        if name.endswith("A_log"):  # a slow decay, so that a wrong recurrent state shows in the tokens
-            parameter.data.fill_(-4)
-    return network
+    return tiny.network(request.param)
 
 
 def reference(network, prompt, count):

@@ -63,7 +63,9 @@ class InferOptions(ModelOptions):
         if not isinstance(model, EndpointModel):
             return Inferring(model, 1, self.seed)
         key = self.model_api_key or model.api_key
-        model = EndpointModel(model.name, model.base_url, key, model.settings, concurrency=self.concurrency)
+        model = EndpointModel(
+            model.name, model.base_url, key, model.settings, concurrency=self.concurrency, verbatim=True
+        )
         return Inferring(model, self.concurrency, self.seed)
 
     def rows(self) -> "Worklist":

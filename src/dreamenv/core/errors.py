@@ -24,6 +24,10 @@ class BadReply(SimulatorError):
     """One reply was unusable; another attempt may do better."""
 
 
+class BrokenReply(BadReply):
+    """The server failed part-way through one reply. That says nothing about the model."""
+
+
 class NoUsableReply(SimulatorError):
     """Every attempt gave a bad reply."""
 

@@ -25,8 +25,10 @@ class Streaks:
     def __init__(self) -> None:
         self._steps: Counter[str] = Counter()
         self._ended_by: dict[str, str] = {}
+        self._longest = 1
 
     def add(self, outcome: Outcome) -> None:
+        self._longest = max(self._longest, outcome.turn)
         if outcome.trajectory not in self._ended_by:
             right = outcome.scores["masked"] == 1
             self._steps[outcome.trajectory] += right
@@ -34,7 +36,7 @@ class Streaks:
                 self._ended_by[outcome.trajectory] = outcome.source
 
     def divergence(self) -> Divergence | None:
-        steps = Tally((count, trajectory) for trajectory, count in self._steps.items()).estimate()
+        steps = Tally(((count, trajectory) for trajectory, count in self._steps.items()), (0, self._longest)).estimate()
         if steps is None:
             return None
         return Divergence(

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import ContextOverflow, InputError, NoUsableReply, SimulatorError
+from dreamenv.core.errors import ContextOverflow, InputError, NoUsableReply
 from dreamenv.core.protocols import Case, Environment, Model
 from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, digest
 from dreamenv.core.world import World
@@ -196,8 +196,6 @@ class Fidelity:
                 notes = list(pipeline.notes(scope, history, action))
                 kind, seen = "answer", await pipeline.predictor.predict(history, action, notes, step)
             except (NoUsableReply, ContextOverflow) as error:
-                if "broke off" in str(error):  # the endpoint's fault, which says nothing about the model
-                    raise SimulatorError(str(error)) from None
                 # Kept too, or each resumed run would give only the failures another chance.
                 kind, seen = "failure", Observation(text=str(error))
             self._store.put(scope, kind, Turn(action=action, observation=seen), None)

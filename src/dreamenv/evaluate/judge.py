@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply, SimulatorError
+from dreamenv.core.errors import BadReply, BrokenReply, ContextOverflow, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Case, Message, Model, Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import END_THINK, THINK
@@ -57,9 +57,9 @@ class Judge:
                 if not history:
                     raise NoUsableReply("The turn and its two outputs do not fit the judge's window.") from None
                 history = history[len(history) - len(history) // 4 * 2 :]
+            except BrokenReply:
+                raise
             except BadReply as problem:
-                if is_outage(problem):
-                    raise
                 problems.append(str(problem))
             else:
                 try:
@@ -72,11 +72,6 @@ class Judge:
 def sendable(messages: Sequence[Message]) -> list[Message]:
     """JSON can carry half a surrogate pair, as text cut in the middle of an emoji does, but a request cannot."""
     return [Message(role=m["role"], content=m["content"].encode(errors="replace").decode()) for m in messages]
-
-
-def is_outage(problem: BadReply) -> bool:
-    """A stream that broke off is the server's doing, and one that was stopped for going in circles is the model's."""
-    return not str(problem).startswith("the model ")
 
 
 def read_verdict(reply: Reply, turns_left_out: int = 0) -> Verdict:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import openai
 
-from dreamenv.core.errors import BadReply, ContextOverflow, SimulatorError, near_miss
+from dreamenv.core.errors import BrokenReply, ContextOverflow, SimulatorError, near_miss
 from dreamenv.core.protocols import Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, END_THINK, REPLY_TOKENS, check_progress
@@ -98,7 +98,9 @@ class Connection:
             "model": self._model.name,
             # Without a reasoning field, Qwen's chat template drops all that comes before a closing think tag.
             "messages": [
-                {**m, "reasoning_content": "\n"} if m["role"] == "assistant" and END_THINK in m["content"] else m
+                {**m, "reasoning_content": "\n"}
+                if m["role"] == "assistant" and END_THINK in m["content"] and not self._model.verbatim
+                else m
                 for m in messages
             ],
             "temperature": settings.temperature,
@@ -137,7 +139,7 @@ class Connection:
         try:
             return await _gather(_chunks(stream), request, 40 * self._max_tokens)
         except (openai.APIConnectionError, ValueError, LookupError, TypeError, AttributeError):
-            raise BadReply(f"{self._address} broke off, or sent something other than a chat completion") from None
+            raise BrokenReply(f"{self._address} broke off, or sent something other than a chat completion") from None
         finally:
             await stream.close()
 
@@ -167,7 +169,7 @@ class Connection:
                 )
             case openai.APIStatusError():
                 return SimulatorError(f"{self._address} answered HTTP {error.status_code}: {self._quote(error)}.")
-        return BadReply(f"{self._address} failed part-way: {self._quote(error)}")
+        return BrokenReply(f"{self._address} failed part-way: {self._quote(error)}")
 
 
 async def _chunks(stream: "openai.AsyncStream[Any]") -> AsyncIterator[Any]:

@@ -25,13 +25,17 @@ class EndpointModel:
         concurrency: int = 64,
         timeout: float = 600,
         retries: int = 3,
+        verbatim: bool = False,
     ) -> None:
-        """`timeout` is the longest silence in seconds, which has to cover a queue and a long prompt."""
+        """`timeout` is the longest silence in seconds, which has to cover a queue and a long prompt.
+
+        `verbatim` adds no field to any message, as a benchmark requires.
+        """
         self.name, self.base_url, self.api_key = name, _checked(base_url), (api_key or "").strip()
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise InputError("The API key holds a line break or a character outside ASCII. Check DREAMENV_API_KEY.")
         self.settings = settings or Settings()
-        self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
+        self.concurrency, self.timeout, self.retries, self.verbatim = concurrency, timeout, retries, verbatim
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
 
     @property

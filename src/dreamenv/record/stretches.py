@@ -40,8 +40,8 @@ def stretches(log: Log, entry: Entry, wanted: Domain | None, omissions: Omission
 def recheck(run: Trajectory, entry: Entry, wanted: Domain | None, omissions: Omissions) -> Iterator[Trajectory]:
     """One of dreamenv's own, which may have been written by hand."""
     steps = [
-        Step(f"{entry.place}: turn {number}", turn.action.root, turn.observation.text, observation=turn.observation)
-        for number, turn in enumerate(run.turns, 1)
+        Step(f"{entry.place}: turn {n}", t.action.root, t.observation.text, observation=t.observation, target=t.target)
+        for n, t in enumerate(run.turns, 1)
     ]
     log = Log(steps, run.domain, run.screen, run.task, from_start=run.from_start, meta=run.meta)
     yield from _cut(log, entry, wanted, omissions)
@@ -110,7 +110,8 @@ def _turn(step: Step, domain: Domain | None) -> Turn:
     observation = step.observation or (domain.observation(text) if domain else Observation(text=text))
     if step.is_error or text != step.text:
         observation = observation.model_copy(update={"text": text, "is_error": step.is_error or observation.is_error})
-    return Turn(action=domain.action(step.action) if domain else step.action, observation=observation)
+    action = domain.action(step.action) if domain else step.action
+    return Turn(action=action, observation=observation, target=step.target)
 
 
 def _valid(text: str) -> str:

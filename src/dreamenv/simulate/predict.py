@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dreamenv.core.errors import BadReply, ContextOverflow, NoUsableReply
+from dreamenv.core.errors import BadReply, BrokenReply, ContextOverflow, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Message, Model, Reply, Request
 from dreamenv.core.trajectory import Action, Observation, digest
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, read_reply
@@ -32,7 +32,7 @@ class Predictor:
         """Below 1 once this world's text has proved denser in tokens than was guessed."""
 
     async def predict(self, history: History, action: Action, notes: Sequence[Note], seed: str) -> Observation:
-        failures: list[str] = []
+        failures: list[BadReply] = []
         refits = 0
         while len(failures) < ATTEMPTS:
             window, scale = await self.model.window(), self._scale
@@ -56,13 +56,13 @@ class Predictor:
                 if await self.model.window() == window:
                     self._scale = scale * NARROWING * min(prompt.size / max(room, 1), 1)
             except BadReply as problem:
-                failures.append(str(problem))
+                failures.append(problem)
             else:
                 facts = {"reasoning": reasoning, "usage": reply.usage, "narrowed": prompt.narrowed}
                 return observation.model_copy(update={"source": "model", "origin": "generated", **facts})
-        raise NoUsableReply(
-            f"The model gave no usable reply in {ATTEMPTS} attempts: {'; '.join(dict.fromkeys(failures))}."
-        )
+        blame = SimulatorError if any(isinstance(failure, BrokenReply) for failure in failures) else NoUsableReply
+        reasons = "; ".join(dict.fromkeys(map(str, failures)))
+        raise blame(f"The model gave no usable reply in {ATTEMPTS} attempts: {reasons}.")
 
     async def _ask_plainly(self, prompt: Prompt, history: History, action: Action, seed: int, retry: bool) -> Reply:
         """A small model seldom stops by itself, and once it has strayed it is started in the expected form."""

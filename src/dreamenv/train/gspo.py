@@ -69,7 +69,9 @@ class SharedPromptTrainer(GRPOTrainer):  # type: ignore[misc]
         ]
         order = sorted(range(len(samples)), key=lambda index: (samples[index].prompt, samples[index].answer))
         # One pass for the whole batch, since DDP and FSDP count the passes of each process.
-        [packed] = pack((samples[index] for index in order if samples[index].answer), 2**62, branching=True, least_shared=0)
+        [packed] = pack(
+            (samples[index] for index in order if samples[index].answer), 2**62, branching=True, least_shared=0
+        )
         with self.accelerator.autocast():
             rows = logits(model, packed, input_ids.device, activation_dtype(self.model))
         rows = (rows / self.temperature).log_softmax(-1)

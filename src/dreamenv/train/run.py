@@ -53,7 +53,7 @@ def train(recipe: Recipe, report: Report = lambda text: None, force: bool = Fals
         rows = Rows(work)
         counts[name] = {key: value for key, value in rows.counts.items() if key != "sizes"}
         if not ((work / DONE).exists() and folder.is_dir()):
-            trainer = _trainer(student, name, stage, rows, work)
+            trainer = make_trainer(student, name, stage, rows, work)
             trainer.remove_callback(PrinterCallback)
             trainer.add_callback(_Progress(tell))
             trainer.train(resume_from_checkpoint=_last_checkpoint(work))
@@ -119,7 +119,7 @@ def _claim(work: Path, setup: str, force: bool) -> None:
         write_text(work / RUN, [mark])
 
 
-def _trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Path) -> Any:
+def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Path) -> Any:
     device, recipe = best_device(), student.recipe
     arguments = {
         "output_dir": str(work),

@@ -1,6 +1,7 @@
 """Reasoned predictions by rejection sampling: a teacher writes several, and the best is kept if it is good enough."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,12 +32,11 @@ class Teacher:
         if not (best := self._store.get(self._scope, key)):
             scored = await asyncio.gather(*(self._try(case, seed) for seed in range(self._stage.candidates)))
             score, reply = max(scored, key=lambda pair: pair[0])
-            best = Observation(text="", is_error=True)
-            if reply and score >= self._stage.threshold:
-                text, reasoning = read_reply(reply)
-                best = Observation(text=text, reasoning=reasoning)
+            best = Observation(text=json.dumps(read_reply(reply) if reply and score >= self._stage.threshold else None))
             self._store.put(self._scope, key, Turn(action=Action(None), observation=best), None)
-        return None if best.is_error else best
+        # JSON can carry half a surrogate pair, which a tokenizer refuses.
+        kept = [part.encode(errors="replace").decode() for part in json.loads(best.text) or ()]
+        return Observation(text=kept[0], reasoning=kept[1]) if kept else None
 
     async def _try(self, case: Case, seed: int) -> tuple[float, Reply | None]:
         try:

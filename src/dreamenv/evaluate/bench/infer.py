@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from dreamenv.core.errors import BadReply, ContextOverflow
+from dreamenv.core.errors import BadReply, BrokenReply, ContextOverflow
 from dreamenv.core.protocols import Message, Model, Reply, Request
-from dreamenv.core.wire import CHARACTERS_PER_TOKEN, CLOSE, MARKER, REPLY_TOKENS
+from dreamenv.core.wire import CLOSE, MARKER
 from dreamenv.evaluate.bench.results import Note, prediction_in
-from dreamenv.evaluate.judge import is_outage, sendable
+from dreamenv.evaluate.judge import sendable
+from dreamenv.simulate.prompt import room_in
 from dreamenv.simulate.state import clip
 
 REFITS = 5
@@ -19,15 +20,15 @@ async def generate(model: Model, messages: Sequence[Message], seed: int, note: N
     size = limit = sum(len(message["content"]) for message in messages)
     for _ in range(REFITS + 1):
         window = await model.window()
-        limit = min(limit, (window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN)
+        limit = min(limit, room_in(window))
         note = note.model_copy(update={"narrowed": limit < size})
         try:
             reply = await _ask(model, narrow(messages, limit) if limit < size else messages, seed)
         except ContextOverflow:
             limit = limit * 2 // 3  # the text is denser in tokens than was guessed
+        except BrokenReply:
+            raise
         except BadReply as problem:
-            if is_outage(problem):
-                raise
             return "", note.model_copy(update={"failure": str(problem)})
         else:
             return reply.text, note.model_copy(update={"usage": reply.usage, "failure": _failure(reply)})

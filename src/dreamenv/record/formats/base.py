@@ -27,6 +27,7 @@ class Step:
     call_id: str = ""
     observation: Observation | None = None
     """In full, where the log is dreamenv's own."""
+    target: bool = True
     problem: str = ""
     """Why this step is lost. It may have changed anything."""
     skipped: str = ""
