@@ -14,7 +14,7 @@ sft:
   learning_rate: 0.0001
   trainer: &sharded
     fsdp: true
-    activation_checkpointing: true
+    fsdp_config: {activation_checkpointing: true}
 rl:
   data: [{world: world.yaml}]
   learning_rate: 0.00001

@@ -14,7 +14,7 @@ cpt:
   batch: 4
   trainer: &sharded
     fsdp: true
-    activation_checkpointing: true
+    fsdp_config: {activation_checkpointing: true}
     save_steps: 100
 sft:
   data: [data/sft.jsonl]

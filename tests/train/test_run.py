@@ -37,11 +37,6 @@ def by_length(monkeypatch):
     monkeypatch.setattr(gspo.Reward, "__call__", reward)
 
 
-@pytest.fixture
-def in_float32(monkeypatch):
-    monkeypatch.setattr("dreamenv.train.student.has_bfloat16", lambda device: False)
-
-
 def weights(folder):
     [file] = Path(folder).glob("*.safetensors")
     return safetensors.torch.load_file(file)
@@ -103,7 +98,7 @@ def test_finished_stages_are_kept_and_changed_ones_are_never_reused(recipe, trac
     assert not same(before, weights(made.output))
 
 
-def test_the_supervised_loss_is_stock_trls(recipe, in_float32):
+def test_the_supervised_loss_is_stock_trls(recipe):
     made = recipe(sft={"batch": 6, "trainer": FLOAT32})
     student, ours = trainer_of(made)
     sampler = Sampler(student)
@@ -115,14 +110,14 @@ def test_the_supervised_loss_is_stock_trls(recipe, in_float32):
     ]
     arguments = {"per_device_train_batch_size": 24, "max_steps": 1, "completion_only_loss": True, "logging_steps": 1}
     config = trl.SFTConfig("stock", use_cpu=True, **arguments, **FLOAT32)
-    stock = trl.SFTTrainer(student.network(), config, None, Dataset.from_list(rows), None, student.encoder.tokenizer)
+    stock = trl.SFTTrainer(student.network(False), config, None, Dataset.from_list(rows), None, student.encoder.tokenizer)
     for trainer in (ours, stock):
         trainer.train()
     for figure in ("loss", "grad_norm"):
         assert ours.state.log_history[0][figure] == pytest.approx(stock.state.log_history[0][figure], rel=1e-4)
 
 
-def test_gspo_learns_what_stock_trl_does(recipe, in_float32, by_length, monkeypatch):
+def test_gspo_learns_what_stock_trl_does(recipe, by_length, monkeypatch):
     results = []
     for _ in range(2):
         _, trainer = trainer_of(recipe(rl={**RL, "batch": 2, "trainer": {**FLOAT32, "max_steps": 2}}))
@@ -134,7 +129,7 @@ def test_gspo_learns_what_stock_trl_does(recipe, in_float32, by_length, monkeypa
 
 
 @pytest.mark.parametrize("kind", ["attention", "hybrid"])
-def test_samples_of_a_prompt_read_once_are_those_of_stock_trl(recipe, in_float32, kind):
+def test_samples_of_a_prompt_read_once_are_those_of_stock_trl(recipe, kind):
     _, trainer = trainer_of(recipe(kind, rl={**RL, "trainer": FLOAT32}))
     prompts, samples = [trainer.rows[0]["prompt"]] * 3, []
     for generate in (gspo.SharedPromptTrainer._generate_single_turn, trl.GRPOTrainer._generate_single_turn):
@@ -167,7 +162,7 @@ def test_the_large_recipes_run_sharded_over_two_processes(name, models, traces, 
         command, capture_output=True, text=True, timeout=400, env=os.environ | {"OMP_NUM_THREADS": "1"}
     )
     assert done.returncode == 0, done.stderr[-4000:]
-    assert done.stdout.count("Use it with") == 1
+    assert done.stdout.count("Use it with") == 1 and done.stderr.count("sharded over 2 processes") == len(made.stages)
     start, end = (dreamenv.EmbeddedModel(folder).chat for folder in (models["hybrid"], str(made.output)))
     assert not end.plain and not same(start.engine.network.state_dict(), end.engine.network.state_dict())
 

@@ -126,7 +126,7 @@ def _run(recipe: "Recipe", force: bool) -> None:
         def report(text: str) -> None:
             nonlocal logged
             progress(text)
-            if not sys.stderr.isatty() and time.monotonic() - logged > LOG_SECONDS:
+            if not sys.stderr.isatty() and ("from step" in text or time.monotonic() - logged > LOG_SECONDS):
                 logged = time.monotonic()
                 tell(text)
 

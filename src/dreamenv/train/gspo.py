@@ -17,6 +17,7 @@ from dreamenv.train.packs import Sample, can_branch, logits, pack
 from dreamenv.train.prepare import Rows
 from dreamenv.train.recipe import Rl
 from dreamenv.train.rewards import Reward
+from dreamenv.train.sharding import ShardingTrainer
 from dreamenv.train.student import Student, activation_dtype
 
 GSPO = {
@@ -28,7 +29,7 @@ GSPO = {
 }
 
 
-class SharedPromptTrainer(GRPOTrainer):  # type: ignore[misc]
+class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):  # type: ignore[misc]
     """A prompt in its data set is the number of a row, whose tokens are already those of simulation."""
 
     rows: Rows
@@ -38,7 +39,8 @@ class SharedPromptTrainer(GRPOTrainer):  # type: ignore[misc]
 
     def _generate_single_turn(self, prompt_ids: list[list[int]], images: Any, num_generations: int) -> Any:
         if self.use_vllm or self.is_fsdp_enabled or self.is_deepspeed_enabled:  # these keep their processes in step
-            return super()._generate_single_turn(prompt_ids, images, num_generations)
+            with self.accelerator.autocast():
+                return super()._generate_single_turn(prompt_ids, images, num_generations)
         options = {"generation_kwargs": self.generation_kwargs}
         with unwrap_model_for_generation(self.model_wrapped, self.accelerator, **options) as network, torch.no_grad():
             groups = [self._sample(network, prompt, len(list(same))) for prompt, same in groupby(prompt_ids)]
@@ -111,10 +113,11 @@ def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, A
         "temperature": stage.temperature,
         "save_steps": 5 * stage.updates,  # between generations, so that a resumed run samples the same
     }
+    settings = GRPOConfig(**GSPO | arguments | {name: value for name, value in own.items() if name not in stage.trainer})
     trainer = SharedPromptTrainer(
-        model=student.network(),
+        model=student.network(settings.bf16),
         reward_funcs=total,
-        args=GRPOConfig(**GSPO | arguments | own | stage.trainer),
+        args=settings,
         train_dataset=Dataset.from_dict({"prompt": [str(number) for number in range(len(rows))]}),
         processing_class=tokenizer,
     )

@@ -1,14 +1,17 @@
 """Running a recipe's stages in turn. Run again, it goes on from where it stopped."""
 
+import copy
 import hashlib
 import json
 import shutil
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from accelerate import PartialState
+from torch.distributed.tensor import DTensor
 from transformers import PrinterCallback, TrainerCallback
 
 from dreamenv.core.errors import InputError
@@ -34,7 +37,8 @@ Report = Callable[[str], None]
 
 def train(recipe: Recipe, report: Report = lambda text: None, force: bool = False) -> dict[str, Any]:
     """Returns each stage's counts. `force` starts a stage afresh if its settings or data have changed."""
-    state = PartialState(cpu=best_device() == "cpu")
+    # The other processes wait while the first prepares the data, which with a teacher can take days.
+    state = PartialState(cpu=best_device() == "cpu", timeout=timedelta(days=7))
     report = report if state.is_main_process else lambda text: None
     _check_output(recipe)
     student = Student.open(recipe, recipe.model, recipe.revision)
@@ -136,7 +140,7 @@ def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Pa
         "logging_steps": 1,
         "report_to": "tensorboard",
         "disable_tqdm": True,
-        **stage.trainer,
+        **copy.deepcopy(stage.trainer),  # transformers writes into the nested ones
     }
     if not isinstance(stage, Rl):
         return supervised_trainer(student, stage, rows, arguments)
@@ -155,9 +159,11 @@ class _Progress(TrainerCallback):
     def __init__(self, tell: Report) -> None:
         self._tell, self._smoothed = tell, dict[str, float]()
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
         self._began, self._first = time.monotonic(), state.global_step
-        self._tell(f"from step {state.global_step} of {state.max_steps}")
+        how = "sharded over" if any(isinstance(weight, DTensor) for weight in model.parameters()) else "on"
+        processes = f", {how} {args.world_size} processes" if args.world_size > 1 else ""
+        self._tell(f"from step {state.global_step} of {state.max_steps}{processes}")
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         name, done = (

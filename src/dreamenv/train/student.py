@@ -12,7 +12,7 @@ from dreamenv.models.attention import stack_query_heads
 from dreamenv.models.embedded import locate
 from dreamenv.models.settings import Settings
 from dreamenv.models.tokens import Encoder
-from dreamenv.models.weights import Weights, best_device, has_bfloat16
+from dreamenv.models.weights import Weights, best_device
 from dreamenv.simulate.prompt import room_in
 from dreamenv.train.attention import attend_and_learn
 from dreamenv.train.packs import can_branch
@@ -71,11 +71,11 @@ class Student:
         inherited = self.weights.settings.model_dump(exclude_unset=True)
         return Settings(**inherited | {name: value for name, value in own.items() if value is not None})
 
-    def network(self) -> Any:
-        """What learns is kept in float32, and what is frozen in the fastest precision."""
+    def network(self, bfloat16: bool) -> Any:
+        """What learns is kept in float32, even where the rest is in bfloat16."""
         rank, device = self.recipe.lora_rank, best_device()
         transformers.set_seed(self.recipe.seed)
-        network = self.weights.network("bfloat16" if rank and has_bfloat16(device) else "float32", merge=not rank)
+        network = self.weights.network("bfloat16" if rank and bfloat16 else "float32", merge=not rank)
         if not rank:
             network.requires_grad_()
         elif not self.weights.adapter:

@@ -11,13 +11,14 @@ from transformers import Trainer, TrainingArguments
 from dreamenv.train.packs import Pack, logits
 from dreamenv.train.prepare import Rows
 from dreamenv.train.recipe import Stage
+from dreamenv.train.sharding import ShardingTrainer
 from dreamenv.train.student import Student, activation_dtype
 
 SORTED_TOGETHER = 32
 """Rounds whose packs are matched by length, so that no process waits long for another."""
 
 
-class PackTrainer(Trainer):
+class PackTrainer(ShardingTrainer):
     loss_is_scaled_for_ga = True
 
     def compute_loss(
@@ -41,7 +42,7 @@ def supervised_trainer(student: Student, stage: Stage, rows: Rows, arguments: di
         return {"pack": packed, "labels": labels, "shift_labels": labels}  # Trainer counts these, unshifted
 
     order = schedule(rows.counts["sizes"], stage.epochs, settings.world_size, student.recipe.seed)
-    trainer = PackTrainer(student.network(), settings, collate, order)  # type: ignore[arg-type]
+    trainer = PackTrainer(student.network(settings.bf16), settings, collate, order)  # type: ignore[arg-type]
     trainer.model_accepts_loss_kwargs = True
     return trainer
 
