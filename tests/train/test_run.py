@@ -110,7 +110,9 @@ def test_the_supervised_loss_is_stock_trls(recipe):
     ]
     arguments = {"per_device_train_batch_size": 24, "max_steps": 1, "completion_only_loss": True, "logging_steps": 1}
     config = trl.SFTConfig("stock", use_cpu=True, **arguments, **FLOAT32)
-    stock = trl.SFTTrainer(student.network(False), config, None, Dataset.from_list(rows), None, student.encoder.tokenizer)
+    stock = trl.SFTTrainer(
+        student.network(False), config, None, Dataset.from_list(rows), None, student.encoder.tokenizer
+    )
     for trainer in (ours, stock):
         trainer.train()
     for figure in ("loss", "grad_norm"):

@@ -113,7 +113,9 @@ def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, A
         "temperature": stage.temperature,
         "save_steps": 5 * stage.updates,  # between generations, so that a resumed run samples the same
     }
-    settings = GRPOConfig(**GSPO | arguments | {name: value for name, value in own.items() if name not in stage.trainer})
+    settings = GRPOConfig(
+        **GSPO | arguments | {name: value for name, value in own.items() if name not in stage.trainer}
+    )
     trainer = SharedPromptTrainer(
         model=student.network(settings.bf16),
         reward_funcs=total,
