@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from dreamenv import Observation, Trajectory, Turn
 from dreamenv.core.protocols import Case
 from dreamenv.domains import NAMES, find_domain
-from dreamenv.evaluate.baselines import Baselines, name_of
-from dreamenv.evaluate.metrics import METRICS, failed, measure
+from dreamenv.evaluate.baselines import Baselines, Step, name_of
+from dreamenv.evaluate.metrics import METRICS, Yardstick, failed, measure
 
 PROMPT = "root@host:/app#"
 TREES = {
@@ -138,6 +138,13 @@ def test_the_truth_decides_which_metrics_apply(domain, before, truth, prediction
     assert all(none[name] == 0 <= some[name] <= best[name] == 1 for name in best)
 
 
+@given(st.sampled_from(NAMES), texts, texts, texts)
+def test_earlier_predictions_change_no_score(domain, before, truth, prediction):
+    yardstick = Yardstick(Case(domain, (), truth, before))
+    for guess in (prediction, before, None, truth, prediction):
+        assert yardstick.measure(guess) == scores(domain, truth, guess, before)
+
+
 @given(st.sampled_from(list(TREES)), texts, texts)
 def test_repeating_a_screen_never_scores_on_changed_lines(domain, before, truth):
     assert scores(domain, truth, before, before).get("changed_lines", 0) == 0
@@ -155,7 +162,17 @@ def test_replay_never_draws_on_the_measured_trajectory_or_a_copy_of_it():
     baselines, case = Baselines(), Case("terminal", (), "mine", "earlier")
     baselines.add_runs([measured, recording(*steps[:2]), recording(*steps, ("ls", "more"))], find_domain("terminal"))
     own = baselines.copies.of(measured)
-    assert len(own) == 3 and baselines.score(case, "cat a", *own).keys() == {"repeat"}
+    assert len(own) == 3 and baselines.guesses(case, "cat a", *own) == {"repeat": "earlier"}
     baselines.add_runs([other], find_domain("terminal"))
-    assert baselines.nearest(case, "cat a", *own) == "near"
-    assert baselines.score(case, "cat a", name_of(other))["replay"]["exact"] == 1
+    assert baselines.guesses(case, "cat a", *own)["replay"] == "near"
+    assert baselines.guesses(case, "cat a", name_of(other))["replay"] == "mine"
+
+
+def test_a_click_is_replayed_from_the_most_similar_screen():
+    def page(name, extra=""):
+        return TREES["web"]([*ITEMS, *(f"{name}{n}" for n in range(200)), extra])
+
+    baselines = Baselines()
+    for name in ("shop", "mail", "news"):
+        baselines.add(Step.of(Case("web", (), f"after {name} \ud83d", page(name)), "click e1", name))
+    assert baselines.guesses(Case("web", (), "", page("mail", "new")), "click e1")["replay"] == "after mail \ud83d"

@@ -1,25 +1,38 @@
 """What can be scored with no model: repeating the last observation, and replaying the nearest recording."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dreamenv.core.protocols import Case
 from dreamenv.core.trajectory import Trajectory, digest
 from dreamenv.domains import Domain
 from dreamenv.evaluate.content import GUI_DOMAINS
-from dreamenv.evaluate.metrics import measure
-from dreamenv.evaluate.outcome import Scores
 from dreamenv.simulate.ranking import Ranking
 
 CANDIDATES = 30
+SCREEN_WORDS = 40
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
+    """A recorded step, kept small."""
+
+    domain: str
     trajectory: str
     action: str
-    observation: str
+    words: str
+    packed: bytes
+
+    @classmethod
+    def of(cls, case: Case, action: str, trajectory: str) -> Self:
+        packed = zlib.compress(case.truth.encode(errors="surrogatepass"), level=1)
+        return cls(case.domain, trajectory, action, _words(case, action), packed)
+
+    @property
+    def observation(self) -> str:
+        return zlib.decompress(self.packed).decode(errors="surrogatepass")
 
 
 class Copies:
@@ -43,19 +56,19 @@ class Copies:
 
 
 class Baselines:
-    """Add the recorded steps, then score cases. A trajectory is any name that is the same in both."""
+    """Add the recorded steps, then ask for guesses. A trajectory is any name that is the same in both."""
 
     def __init__(self) -> None:
-        self._steps: defaultdict[str, list[_Step]] = defaultdict(list)
+        self._steps: defaultdict[str, list[Step]] = defaultdict(list)
         self._rankings: defaultdict[str, Ranking] = defaultdict(Ranking)
         self._sizes: Counter[tuple[str, str]] = Counter()
         self.copies = Copies()
         """Of the runs given to `add_runs`."""
 
-    def add(self, case: Case, action: str, trajectory: str) -> None:
-        self._steps[case.domain].append(_Step(trajectory, action, case.truth))
-        self._rankings[case.domain].add(_words(case, action))
-        self._sizes[case.domain, trajectory] += 1
+    def add(self, step: Step) -> None:
+        self._steps[step.domain].append(step)
+        self._rankings[step.domain].add(step.words)
+        self._sizes[step.domain, step.trajectory] += 1
 
     def add_runs(self, runs: Iterable[Trajectory], domain: Domain) -> None:
         for run in runs:
@@ -64,25 +77,22 @@ class Baselines:
                 continue
             self.copies.add(run)
             for turn in run.turns:
-                self.add(Case(domain.name, (), turn.observation.text, before), domain.label(turn.action), name)
+                case = Case(domain.name, (), turn.observation.text, before)
+                self.add(Step.of(case, domain.label(turn.action), name))
                 before = turn.observation.text
 
-    def nearest(self, case: Case, action: str, *own: str) -> str | None:
-        """What the most similar step outside the `own` trajectories returned. None if no such step shares a word."""
-        ranked = self._rankings[case.domain].best(_words(case, action), self._size(case, own) + CANDIDATES)
-        steps = (self._steps[case.domain][index] for index in ranked)
-        others = [step for step in steps if step.trajectory not in own][:CANDIDATES]
-        return min(others, key=lambda step: step.action != action).observation if others else None
+    def guesses(self, case: Case, action: str, *own: str) -> dict[str, str | None]:
+        """Each baseline's prediction. `own` names the case's trajectory and its copies, which are never replayed.
 
-    def score(self, case: Case, action: str, *own: str) -> dict[str, Scores]:
-        """`own` names the case's trajectory and its copies. Where there is no other, `replay` is left out."""
-        scores = {"repeat": measure(case, case.before)}
-        if len(self._steps[case.domain]) > self._size(case, own):
-            scores["replay"] = measure(case, self.nearest(case, action, *own))
-        return scores
-
-    def _size(self, case: Case, trajectories: Iterable[str]) -> int:
-        return sum(self._sizes[case.domain, name] for name in set(trajectories))
+        `replay` is left out where there is no other trajectory, and is None if no step of one shares a word.
+        """
+        steps, own_steps = self._steps[case.domain], sum(self._sizes[case.domain, name] for name in set(own))
+        if len(steps) == own_steps:
+            return {"repeat": case.before}
+        ranked = self._rankings[case.domain].best(_words(case, action), own_steps + CANDIDATES)
+        others = [steps[index] for index in ranked if steps[index].trajectory not in own][:CANDIDATES]
+        nearest = min(others, key=lambda step: step.action != action).observation if others else None
+        return {"repeat": case.before, "replay": nearest}
 
 
 def name_of(run: Trajectory) -> str:
@@ -97,5 +107,9 @@ def _trail(run: Trajectory) -> list[str]:
 
 
 def _words(case: Case, action: str) -> str:
-    # A click means little without its screen, whereas a command means the same on any.
-    return f"{action} {case.before}" if case.domain in GUI_DOMAINS else action
+    """A click means little without its screen, whereas a command means the same on any."""
+    if case.domain not in GUI_DOMAINS:
+        return action
+    # The words with the lowest hashes are a sample that similar screens share, so a large one costs no more to rank.
+    hashes = sorted(map(zlib.crc32, set(case.before.encode(errors="replace").split())))
+    return " ".join([action, *map(str, hashes[:SCREEN_WORDS])])

@@ -14,7 +14,7 @@ from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, dige
 from dreamenv.core.world import World
 from dreamenv.evaluate.baselines import Baselines, Copies
 from dreamenv.evaluate.divergence import Streaks
-from dreamenv.evaluate.metrics import measure
+from dreamenv.evaluate.metrics import Yardstick
 from dreamenv.evaluate.outcome import Outcome
 from dreamenv.evaluate.results import Mode
 from dreamenv.evaluate.starts import begins_elsewhere, domain_for, history_for, simulator_for
@@ -151,29 +151,29 @@ class Fidelity:
         setup = digest(pipeline.content, pipeline.prompter.templates, self.model.identity(), self.plan.model_alone)
         scored, own = trial.scored(self.plan.targets_only), self._baselines.copies.of(trial.whole)
         screens = [run.screen or pipeline.start.position.screen, *(turn.observation.text for turn in run.turns)]
-        cases = [Case(trial.domain.name, (), screens[index + 1], screens[index]) for index in range(len(run.turns))]
-        labels = [trial.domain.label(turn.action) for turn in run.turns]
-        baselines = {i: self._baselines.score(cases[i], labels[i], *own) for i in range(len(cases)) if scored[i]}
+        last = max((index for index, is_scored in enumerate(scored) if is_scored), default=-1)
 
         for mode in self.plan.modes:
             history = history_for(run, pipeline)
-            for index, turn in enumerate(run.turns[: max(baselines, default=-1) + 1]):
+            for index, turn in enumerate(run.turns[: last + 1]):
                 key, seen = digest(trial.name, mode, index), None
                 if scored[index] or mode == "free":
                     seen = await self._answer(pipeline, history, turn.action, setup, digest(key, self.plan.seed))
                 if scored[index]:
-                    prediction = seen.text if seen else None
+                    prediction, label = seen.text if seen else None, trial.domain.label(turn.action)
+                    case = Case(trial.domain.name, (), turn.observation.text, screens[index])
+                    measure, guesses = Yardstick(case).measure, self._baselines.guesses(case, label, *own)
                     outcome = Outcome(
                         key=key,
                         trajectory=trial.name,
                         domain=trial.domain.name,
                         turn=index + 1,
                         source=seen.source if seen else "model",
-                        action=labels[index],
+                        action=label,
                         truth=turn.observation.text,
                         prediction=prediction,
-                        scores=measure(cases[index], prediction),
-                        baselines=baselines[index],
+                        scores=measure(prediction),
+                        baselines={name: measure(guess) for name, guess in guesses.items()},
                     )
                     add(mode, outcome)
                 if mode == "stepwise":

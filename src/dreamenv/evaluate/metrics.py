@@ -1,15 +1,15 @@
 """Scores that need no judge. Which of them apply depends on the truth alone, so a prediction cannot dodge one."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable
+from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
 from dreamenv.core.outcomes import is_error
 from dreamenv.core.protocols import Case
-from dreamenv.evaluate.content import GUI_DOMAINS, leaves, lines, login, printed, steady, structured
+from dreamenv.evaluate.content import GUI_DOMAINS, leaves, lines, login, printed, same_masked, structured
 from dreamenv.evaluate.outcome import Scores
 
 METRICS = ("exact", "masked", "json_structure", "json_values", "outcome", "changed_lines")
@@ -23,27 +23,66 @@ _COMPLAINT = re.compile(
 )
 
 
+Bag = Counter[Hashable]
+
+
 def measure(case: Case, prediction: str | None) -> Scores:
     """Each metric that applies to the case, from 0 to 1. No prediction scores 0 on all of them."""
-    if prediction is None:
-        return dict.fromkeys(measure(case, ""), 0.0)
-    domain, texts = case.domain, (case.before, case.truth, prediction)
-    # The wire format cannot say how many newlines end an observation.
-    scores = {
-        "exact": float(prediction.rstrip("\n") == case.truth.rstrip("\n")),
-        "masked": float(steady(prediction, domain) == steady(case.truth, domain)),
-    }
-    if domain == "terminal":
-        user = login(f"{case.before}\n{case.truth}")
-        texts = (printed(case.before, user), printed(case.truth, user), printed(prediction, user))
-    _, truth, prediction = texts
-    if (body := structured(truth)) is not None:
-        scores |= _json_scores(body, structured(prediction))
-    if domain not in GUI_DOMAINS:
-        scores["outcome"] = float(failed(truth, domain) == failed(prediction, domain))
-    if (changed := _changed_lines(domain, *(lines(text, domain) for text in texts))) is not None:
-        scores["changed_lines"] = changed
-    return scores
+    return Yardstick(case).measure(prediction)
+
+
+class Yardstick:
+    """Measures several predictions for one case, and reads each text only once."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self._user = login(f"{case.before}\n{case.truth}") if case.domain == "terminal" else ""
+        self._readings: dict[str, _Reading] = {}
+
+    def measure(self, prediction: str | None) -> Scores:
+        case, domain = self.case, self.case.domain
+        if prediction is None:
+            return dict.fromkeys(self.measure(""), 0.0)
+        # The wire format cannot say how many newlines end an observation.
+        scores = {
+            "exact": float(prediction.rstrip("\n") == case.truth.rstrip("\n")),
+            "masked": float(same_masked(prediction, case.truth, domain)),
+        }
+        before, truth, predicted = map(self._read, (case.before, case.truth, prediction))
+        if truth.json:
+            structure, values = map(_f1, truth.json, predicted.json) if predicted.json else (0.0, 0.0)
+            scores |= {"json_structure": structure, "json_values": values}
+        if domain not in GUI_DOMAINS:
+            scores["outcome"] = float(truth.failed == predicted.failed)
+        if (changed := _changed_lines(before, truth, predicted)) is not None:
+            scores["changed_lines"] = changed
+        return scores
+
+    def _read(self, text: str) -> "_Reading":
+        if text not in self._readings:
+            domain = self.case.domain
+            self._readings[text] = _Reading(printed(text, self._user) if domain == "terminal" else text, domain)
+        return self._readings[text]
+
+
+class _Reading:
+    def __init__(self, text: str, domain: str) -> None:
+        self.text, self.domain, self.lines = text, domain, lines(text, domain)
+        self.line_bag = Bag(self.lines)
+        self.word_pairs = Bag(pairwise(["", *" ".join(self.lines).split(), ""]))
+
+    @cached_property
+    def failed(self) -> bool:
+        return failed(self.text, self.domain)
+
+    @cached_property
+    def json(self) -> tuple[Bag, Bag] | None:
+        """Its paths with their types, and with their values. 1 and 1.0 are the same, but true is not."""
+        if (body := structured(self.text)) is None:
+            return None
+        found = [(path, float if type(value) is int else type(value), value) for path, value in leaves(body)]
+        values = ((path, kind, repr(_plain(value))) for path, kind, value in found)
+        return Bag({(path, kind) for path, kind, _ in found}), Bag(values)
 
 
 def failed(text: str, domain: str) -> bool:
@@ -55,56 +94,49 @@ def failed(text: str, domain: str) -> bool:
     return is_error(text) or (domain == "terminal" and bool(_COMPLAINT.search(text)))
 
 
-def _json_scores(truth: object, prediction: object) -> Scores:
-    if prediction is None:
-        return {"json_structure": 0.0, "json_values": 0.0}
-    both = [list(leaves(body)) for body in (truth, prediction)]
-    shapes = [{(path, _kind(value)) for path, value in found} for found in both]
-    values = [[(path, json.dumps(_plain(value))) for path, value in found] for found in both]
-    return {"json_structure": _overlap(*shapes), "json_values": _overlap(*values)}
-
-
-def _kind(value: object) -> type:
-    return float if type(value) is int else type(value)
-
-
 def _plain(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _overlap(truth: Iterable[Hashable], prediction: Iterable[Hashable]) -> float:
-    """F1."""
-    true, predicted = Counter(truth), Counter(prediction)
-    return 2 * (true & predicted).total() / (true.total() + predicted.total())
+def _f1(truth: Bag, prediction: Bag) -> float:
+    return 2 * _shared(truth, prediction) / (truth.total() + prediction.total())
 
 
-def _changed_lines(domain: str, before: list[str], truth: list[str], prediction: list[str]) -> float | None:
+def _shared(first: Bag, *others: Bag) -> int:
+    """The size of their intersection. Counter's own `&` takes several times as long."""
+    items = set(first).intersection(*others)
+    return sum(map(min, *(map(bag.__getitem__, items) for bag in (first, *others))))
+
+
+def _changed_lines(before: _Reading, truth: _Reading, prediction: _Reading) -> float | None:
     """The mean of two views. Pairs of words give credit for a line that is nearly right, and see the lines' order."""
-    if truth == before or not (truth or domain in GUI_DOMAINS):
+    is_gui = truth.domain in GUI_DOMAINS
+    if truth.lines == before.lines or not (truth.lines or is_gui):
         return None
-    if domain not in GUI_DOMAINS and Counter(truth) <= Counter(before):
-        before = []  # `head` after `cat`: output is not a screen, so leaving lines out is not itself a prediction
-    views = [_change(before, truth, prediction), _change(*map(_word_pairs, (before, truth, prediction)))]
+    if not is_gui and truth.line_bag <= before.line_bag:
+        # `head` after `cat`: output is not a screen, so leaving lines out is not itself a prediction.
+        before = _Reading("", truth.domain)
+    views = [
+        _change(before.line_bag, truth.line_bag, prediction.line_bag),
+        _change(before.word_pairs, truth.word_pairs, prediction.word_pairs),
+    ]
     found = [view for view in views if view is not None]
     return fmean(found) if found else None
 
 
-def _word_pairs(text: Sequence[str]) -> list[tuple[str, str]]:
-    return list(pairwise(["", *(word for line in text for word in line.split()), ""]))
-
-
-def _change(before: Iterable[Hashable], truth: Iterable[Hashable], prediction: Iterable[Hashable]) -> float | None:
+def _change(old: Bag, true: Bag, predicted: Bag) -> float | None:
     """F1 in which only what is new counts as a hit, while anything wrong, missing or left over counts as a miss.
 
     Any nonsense makes the old screen go, so what went counts only when nothing came, and no more than what stayed.
     """
-    old, true, predicted = Counter(before), Counter(truth), Counter(prediction)
     if true == old:
         return None
-    if new := true - old:
-        hits = (new & (predicted - old)).total()
+    if predicted is old:
+        return 0.0
+    right = _shared(true, predicted)
+    if true <= old:
+        hits = min((old - (true | predicted)).total(), right if true else 1)
     else:
-        stayed = (true & predicted).total() if true else 1
-        hits = min(((old - true) & (old - predicted)).total(), stayed)
-    misses = (true - predicted).total() + (predicted - true).total()
+        hits = right - _shared(true, predicted, old)
+    misses = true.total() + predicted.total() - 2 * right
     return 2 * hits / (2 * hits + misses)

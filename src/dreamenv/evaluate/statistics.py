@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,6 +11,8 @@ from dreamenv.core.trajectory import Record
 RESAMPLES = 4_000
 MAX_GROUPS = 1_000
 """Beyond this many, trajectories are pooled into as many random groups, which are as independent as they were."""
+BLOCK = 50
+"""Trajectories whose weights are drawn at once."""
 MAX_PATTERNS = 2**16
 """Of signs, in the sign-flip test. When there are more, this many are drawn."""
 
@@ -28,8 +29,10 @@ class Tally:
     """Values summed by trajectory and stratum, in bounded memory. `bounds` are the least and most a value can be."""
 
     def __init__(self, values: Iterable[tuple[float, str]] = (), bounds: tuple[float, float] = (0.0, 1.0)) -> None:
-        self._sums: defaultdict[tuple[str, str], complex] = defaultdict(complex)  # total + count * 1j
-        self._groups: set[str] = set()
+        self._sums: dict[tuple[str, str], tuple[float, int]] = {}
+        """A total and a count, by trajectory and stratum."""
+        self._trajectories: set[str] = set()
+        self._is_pooled = False
         self._lowest, self._highest = bounds
         for value, trajectory in values:
             self.add(value, trajectory)
@@ -37,23 +40,27 @@ class Tally:
     def add(self, value: float, trajectory: str, stratum: str = "") -> None:
         """Strata, such as domains or programs, count equally however many values they have."""
         self._lowest, self._highest = min(self._lowest, value), max(self._highest, value)
-        if len(self._groups) > MAX_GROUPS:
-            self._sums[_group(trajectory), stratum] += value + 1j
-            return
-        self._groups.add(trajectory)
-        self._sums[trajectory, stratum] += value + 1j
-        if len(self._groups) > MAX_GROUPS:
-            apart, self._sums = self._sums, defaultdict(complex)
-            for (name, its_stratum), cell in apart.items():
-                self._sums[_group(name), its_stratum] += cell
+        if not self._is_pooled:
+            self._trajectories.add(trajectory)
+            if len(self._trajectories) > MAX_GROUPS:
+                apart, self._sums, self._is_pooled = self._sums, {}, True
+                for names, sums in apart.items():
+                    self._count(*names, *sums)
+        self._count(trajectory, stratum, value, 1)
+
+    def _count(self, trajectory: str, stratum: str, total: float, count: int) -> None:
+        cell = _group(trajectory) if self._is_pooled else trajectory, stratum
+        old_total, old_count = self._sums.get(cell, (0.0, 0))
+        self._sums[cell] = old_total + total, old_count + count
 
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
         """Totals and counts, each with a row for a trajectory and a column for a stratum."""
         # Sorted, so that the order of arrival changes nothing.
         rows, columns = (np.unique(names, return_inverse=True)[1] for names in zip(*self._sums, strict=True))
-        table = np.zeros((rows.max() + 1, columns.max() + 1), complex)
-        np.add.at(table, (rows, columns), list(self._sums.values()))
-        return table.real.copy(), table.imag.copy()
+        totals, counts = np.zeros((2, rows.max() + 1, columns.max() + 1))
+        np.add.at(totals, (rows, columns), [total for total, _ in self._sums.values()])
+        np.add.at(counts, (rows, columns), [count for _, count in self._sums.values()])
+        return totals, counts
 
     def estimate(self) -> Estimate | None:
         """Each end is from a Bayesian bootstrap with one more trajectory, imagined at that bound (Gaffke's interval).
@@ -70,8 +77,12 @@ class Tally:
         # Strata err independently, so their allowances add as squares.
         size = counts.sum(0) / (counts > 0).sum(0) / math.sqrt(counts.shape[1])
         imagined = chance.standard_exponential((RESAMPLES, 1)) * size
-        weights = chance.standard_exponential((RESAMPLES, len(totals)))
-        total, weight = weights @ totals, weights @ counts + imagined
+        total, weight = np.zeros_like(imagined), imagined.copy()
+        for first in range(0, len(totals), BLOCK):
+            block = slice(first, first + BLOCK)
+            weights = chance.standard_exponential((RESAMPLES, len(totals[block])))
+            total += weights @ totals[block]
+            weight += weights @ counts[block]
         low, high = (
             float(np.quantile(((total + imagined * bound) / weight).mean(1), quantile))
             for bound, quantile in ((self._lowest, 0.025), (self._highest, 0.975))

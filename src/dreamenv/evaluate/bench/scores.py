@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from statistics import fmean
@@ -12,15 +11,14 @@ from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import validate
-from dreamenv.core.protocols import Case
 from dreamenv.core.trajectory import digest
-from dreamenv.evaluate.baselines import Baselines
+from dreamenv.evaluate.baselines import Baselines, Step
 from dreamenv.evaluate.bench.results import JUDGED, NO_GENERATION, PREDICTIONS, Fields, Result
 from dreamenv.evaluate.bench.rows import Row, domain_of
 from dreamenv.evaluate.bench.suite import check
 from dreamenv.evaluate.bench.worklist import Selection, read_result
 from dreamenv.evaluate.judge import DIMENSIONS
-from dreamenv.evaluate.metrics import measure
+from dreamenv.evaluate.metrics import Yardstick
 from dreamenv.evaluate.outcome import Outcome, Scores
 from dreamenv.evaluate.summary import Summary
 
@@ -71,11 +69,14 @@ def outcome_of(place: str, fields: Fields, result: Result, baselines: Baselines 
         return _bare_outcome(fields, result)
     row = validate(Row, fields, place)
     case, prediction, action, trajectory = row.case, result.prediction, row.actions[-1], row.trajectory
-    scores = {**_judged(result, prediction is None), **check(fields, prediction, place), **measure(case, prediction)}
-    others = baselines.score(case, action, trajectory) if baselines else {}
-    if baselines and "rules" in scores:
-        guesses = {"repeat": case.before, "replay": baselines.nearest(case, action, trajectory)}
-        others = {name: {**check(fields, guesses[name], place), **others[name]} for name in others}
+    yardstick = Yardstick(case)
+
+    def measure(guess: str | None) -> Scores:
+        return {**check(fields, guess, place), **yardstick.measure(guess)}
+
+    guesses = baselines.guesses(case, action, trajectory) if baselines else {}
+    scores = {**_judged(result, prediction is None), **measure(prediction)}
+    others = {name: measure(guess) for name, guess in guesses.items()}
     scored = not result.unanswered
     return Outcome(
         key=row.key,
@@ -190,15 +191,14 @@ class Scoreboard:
 
 def _replaying(rows: Iterable[Row]) -> Baselines:
     """A sample by content, so that it is bounded and the rows' order changes nothing."""
-    samples: defaultdict[str, dict[str, tuple[Case, str, str]]] = defaultdict(dict)
+    samples: defaultdict[str, dict[str, Step]] = defaultdict(dict)
     for row in rows:
-        sample, trajectory = samples[row.domain], row.trajectory
-        case, action = replace(row.case, messages=()), row.actions[-1]
-        sample[digest(trajectory, row.turn_idx, action, case.truth)] = case, action, trajectory
+        sample, case, action, trajectory = samples[row.domain], row.case, row.actions[-1], row.trajectory
+        sample[digest(trajectory, row.turn_idx, action, case.truth)] = Step.of(case, action, trajectory)
         if len(sample) > REPLAYABLE:
             del sample[max(sample)]
     baselines = Baselines()
     for sample in samples.values():
         for name in sorted(sample):
-            baselines.add(*sample[name])
+            baselines.add(sample[name])
     return baselines
