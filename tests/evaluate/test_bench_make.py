@@ -14,7 +14,7 @@ from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import read_trajectories, write_trajectories
 from dreamenv.domains import NAMES
 from dreamenv.evaluate.bench.make import sample
-from dreamenv.evaluate.bench.rows import Row, read_rows
+from dreamenv.evaluate.bench.rows import Row, read_rows, unmarked
 from dreamenv.evaluate.bench.suite import check
 from dreamenv.evaluate.bench.suite.generate import plays, suite_rows
 from dreamenv.record.sandbox import Sandbox
@@ -95,11 +95,11 @@ def test_no_benchmark_or_input_is_overwritten(cli):
 def test_the_suite_passes_its_own_answers_and_fails_cheap_ones(seed, distance):
     for record in suite_rows(1, seed, distance):
         row, skill = Row(**record), record["checks"]["skill"]
-        assert check(record, row.case.truth) == {"rules": 1, skill: 1}
+        assert check(record, row.case.truth) == {"rules": 1, f"rules_{skill}": 1}
         echo = row.case.truth.partition("\n")[0] if row.domain == "terminal" else ""
         assert [check(record, cheap)["rules"] for cheap in (None, "", echo)] == [0, 0, 0]
         if skill != "errors" or not record["checks"]["rules"].get("fails"):
-            assert check(record, "\n".join(row.observations[:-1]))["rules"] == 0
+            assert check(record, "\n".join(map(unmarked, row.response[:-1])))["rules"] == 0
 
 
 def test_the_suite_depends_on_the_seed_alone(cli):

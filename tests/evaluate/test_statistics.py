@@ -61,7 +61,7 @@ def test_memory_stops_growing_and_the_interval_still_narrows():
     assert len(pickle.dumps(tally)) < 1.1 * len(pickle.dumps(apart(values[: 10 * MAX_GROUPS])))
     estimate, exact = tally.estimate(), stats.binomtest(sum(values), len(values)).proportion_ci()
     assert (estimate.mean, estimate.count) == (pytest.approx(np.mean(values)), len(values))
-    assert (estimate.low, estimate.high) == pytest.approx(exact, abs=0.001)
+    assert (estimate.low, estimate.high) == pytest.approx(exact, abs=0.0015)  # the imagined group adds 0.0007
 
 
 @pytest.mark.parametrize(

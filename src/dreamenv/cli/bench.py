@@ -46,7 +46,7 @@ def run(
             judge_api_key,
             prompts,
             attempts=max_retries,
-            concurrency=options.concurrency,
+            concurrency=options.jobs,
             temperature=judge_temperature,
             max_tokens=judge_max_tokens,
         )
@@ -75,7 +75,7 @@ def judge(
     domains: flags.Domains = None,
     ids: flags.Ids = None,
     limit: flags.Limit = None,
-    concurrency: flags.Concurrency = flags.SLOTS,
+    jobs: flags.Jobs = flags.SLOTS,
     as_json: Json = False,
     html: flags.Html = None,
 ) -> None:
@@ -89,7 +89,7 @@ def judge(
         judge_api_key,
         prompts,
         attempts=max_retries,
-        concurrency=concurrency,
+        concurrency=jobs,
         temperature=temperature,
         max_tokens=max_tokens,
     )
@@ -153,11 +153,11 @@ def _run(
 
     def finished(fields: dict[str, Any]) -> None:
         on_row(fields)
-        update()
+        update(display.progress_line(stages, len(work)))
 
     stages: dict[str, Stage] = {role: stage for role, stage in (("Model", inferring), ("Judge", judging)) if stage}
     try:
-        with closing(work), display.progress(stages, len(work)) as update:
+        with closing(work), display.progress(f"Starting on {len(work):,} rows") as update:
             written = run_stages(work, folder, inferring, judging, finished, tell)
     except KeyboardInterrupt:
         tell("Stopped. The answers so far are kept: run the same command to go on.")

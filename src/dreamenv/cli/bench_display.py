@@ -1,7 +1,6 @@
 """What `dreamenv bench` shows: progress, what a run cost, scores and agreement."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamenv.cli.bench_options import about_the_judge
 from dreamenv.cli.display import show, tell, working
-from dreamenv.cli.tables import show_summary, show_table
+from dreamenv.cli.tables import interval, show_summary, show_table
 from dreamenv.core.errors import SimulatorError
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ SECONDS_BETWEEN_LOG_LINES = 10
 _COUNTS = {
     "failed": "generations failed, and score lowest",
     "unjudged": "rows have no valid verdict, and are left out of the judge's scores",
-    "unanswered": "rows got no answer from the server, and are left out of all scores",
+    "unanswered": "rows got no answer from the server, and score lowest until the run is resumed",
     "narrowed": "rows were narrowed to fit the model's window",
 }
 _SPENT_ON = {
@@ -33,27 +33,29 @@ _SPENT_ON = {
     "narrowed": "narrowed to fit the window",
     "unanswered": "unanswered",
 }
-_JUDGE_FLAGS = {"--base-url": "--judge-base-url", "--model": "--judge-model", "DREAMENV_API_KEY": "--judge-api-key"}
 
 
 @contextmanager
-def progress(stages: Mapping[str, "Stage"], rows: int) -> Iterator[Callable[[], None]]:
-    """A live line in a terminal, and a line now and then in a log."""
+def progress(what: str) -> Iterator[Callable[[str], None]]:
+    """A live line in a terminal, and a line now and then in a log. Call what it yields to change its words."""
     logged = time.monotonic()
 
-    def update() -> None:
+    def update(line: str) -> None:
         nonlocal logged
-        line = "; ".join(
-            f"{role} {stage.counts['done']:,} of {rows:,} rows, {stage.counts['output_tokens']:,} tokens out"
-            for role, stage in stages.items()
-        )
         describe(line)
         if not sys.stderr.isatty() and time.monotonic() > logged + SECONDS_BETWEEN_LOG_LINES:
             logged = time.monotonic()
             tell(line)
 
-    with working(f"Starting on {rows:,} rows") as describe:
+    with working(what) as describe:
         yield update
+
+
+def progress_line(stages: Mapping[str, "Stage"], rows: int) -> str:
+    return "; ".join(
+        f"{role} {stage.counts['done']:,} of {rows:,} rows, {stage.counts['output_tokens']:,} tokens out"
+        for role, stage in stages.items()
+    )
 
 
 def tell_cost(role: str, stage: "Stage") -> None:
@@ -66,9 +68,7 @@ def require_answers(stages: Mapping[str, "Stage"]) -> None:
     problems = []
     for role, stage in stages.items():
         if count := stage.counts["unanswered"]:
-            cause = stage.outage
-            if role == "Judge":
-                cause = re.sub(r"[\w-]+", lambda word: _JUDGE_FLAGS.get(word[0], word[0]), cause)
+            cause = about_the_judge(stage.outage) if role == "Judge" else stage.outage
             problems.append(f"The {role.lower()} left {count:,} of the rows unanswered: {cause.rstrip('.')}.")
     if problems:
         raise SimulatorError(f"{' '.join(problems)} Run the same command again to do just those.")
@@ -99,7 +99,8 @@ def _closing_lines(board: "Scoreboard") -> Iterator[str]:
     for role, tokens in board.tokens.items():
         if tokens.total():
             yield f"The {role} used {_tokens(tokens)}."
-    yield f"Settings: {settings_line(board.settings)}."
+    settings = ", ".join(f"{name} {str(value)[:80]}" for name, value in board.settings.items())
+    yield f"Settings: {settings}."
     if board.judged:
         yield f"Overall: {_figure(board.overall)} (the judge's total, as the mean over domains)"
         yield f"Upstream's figure: {_figure(board.upstream_overall)} (all rows pooled, failed generations left out)"
@@ -109,16 +110,12 @@ def show_agreement(found: "Agreements") -> None:
     rows = [["", "same", "within one", "kappa", "B - A", "95% interval"]]
     for name, on in found.dimensions.items():
         gap = on.difference
-        interval = "-" if gap.low is None or gap.high is None else f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
+        ends = interval(gap, "+.1f")
         kappa = "-" if on.kappa is None else f"{on.kappa:.2f}"
-        rows.append([name, f"{on.same:.0%}", f"{on.within_one:.0%}", kappa, f"{100 * gap.mean:+.1f}", interval])
+        rows.append([name, f"{on.same:.0%}", f"{on.within_one:.0%}", kappa, f"{100 * gap.mean:+.1f}", ends])
     show_table(rows)
     show(f"\nPredictions judged by both: {found.pairs}. Only by A: {found.only_a}. Only by B: {found.only_b}.")
     show("Kappa is Cohen's, with quadratic weights: 1 is full agreement and 0 is chance. B - A is in points of 100.")
-
-
-def settings_line(settings: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} {str(value)[:80]}" for name, value in settings.items())
 
 
 def _tokens(counts: Mapping[str, int]) -> str:

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.bench_display import progress
+from dreamenv.cli.display import show, tell
+from dreamenv.cli.world import Force
 from dreamenv.core.errors import InputError
 
 
@@ -28,7 +30,7 @@ def make(
     distance: Annotated[
         int, Option(min=1, max=1000, metavar="N", help="At most, the turns between a suite's fact and its question.")
     ] = 60,
-    force: Annotated[bool, Option("--force", help="Replace the files that are in DIR.")] = False,
+    force: Force = False,
 ) -> None:
     """Make benchmark rows from recordings, or generate the rule-checked suite."""
     from dreamenv.evaluate.bench.make import rows_of, write_rows
@@ -53,12 +55,12 @@ def make(
     def rows() -> Iterator[dict[str, Any]]:
         runs = Importer(simulator.domain if simulator else None, tell).read(traces) if traces else ()
         for number, trial in enumerate(choose(runs, source, Plan(trajectories=trajectories), tell), 1):
-            progress(f"Trajectories: {number:,}")
+            update(f"Trajectories: {number:,}")
             yield from rows_of(trial, simulator_for(trial.run, source).pipeline, turns, window)
-        progress("Generating the suite")
+        update("Generating the suite")
         yield from suite_rows(suite or 0, seed, distance)
 
-    with working("Reading") as progress:
+    with progress("Reading") as update:
         counts = write_rows(output, rows())
     if not counts:
         raise InputError("No turn has a real answer to predict, so nothing was written.")

@@ -1,6 +1,7 @@
 """The options of `dreamenv bench`. Each has upstream's spelling, and ours too where the two differ."""
 
 import os
+import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 RESULTS = Path("results")
 SLOTS = 64
+_JUDGE_FLAGS = {"--base-url": "--judge-base-url", "--model": "--judge-model", "DREAMENV_API_KEY": "--judge-api-key"}
 
 Predictions = Annotated[Path, Option(metavar="FILE", help="Ours or upstream's, or a run's folder.", show_default=False)]
 OutputDir = Annotated[Path, Option("--output-dir", "-o", metavar="DIR", help="Run again with it to resume.")]
@@ -24,11 +26,13 @@ Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-containe
 Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain. Can be repeated.")]
 Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="Only rows with this id. Can be repeated.")]
 Limit = Annotated[int | None, Option(min=1, metavar="N", help="Only the first N rows of each domain.")]
-Concurrency = Annotated[int, Option(min=1, max=1000, metavar="N", help="Requests at once, to each endpoint.")]
+Jobs = Annotated[int, Option(min=1, max=1000, metavar="N", help="Requests at once, to each endpoint.")]
 
 JudgeModel = Annotated[str | None, Option(metavar="NAME", help="The judge.")]
 JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's OpenAI-compatible endpoint.")]
-JudgeKey = Annotated[str | None, Option(metavar="KEY", help="[env: DREAMENV_JUDGE_API_KEY, then OPENAI_API_KEY]")]
+JudgeKey = Annotated[
+    str | None, Option(metavar="KEY", help="[env: DREAMENV_JUDGE_API_KEY; for api.openai.com also OPENAI_API_KEY]")
+]
 Prompts = Annotated[Path | None, Option(metavar="DIR", help="Use the judge prompts in a checkout of Qwen-AgentWorld.")]
 MaxRetries = Annotated[int, Option(min=1, metavar="N", help="Attempts at a valid verdict.")]
 
@@ -52,7 +56,7 @@ class InferOptions(ModelOptions):
     domains: Domains = None
     ids: Ids = None
     limit: Limit = None
-    concurrency: Concurrency = SLOTS
+    jobs: Jobs = SLOTS
 
     def stage(self) -> "Inferring":
         from dreamenv.evaluate.bench.stages import Inferring
@@ -63,10 +67,8 @@ class InferOptions(ModelOptions):
         if not isinstance(model, EndpointModel):
             return Inferring(model, 1, self.seed)
         key = self.model_api_key or model.api_key
-        model = EndpointModel(
-            model.name, model.base_url, key, model.settings, concurrency=self.concurrency, verbatim=True
-        )
-        return Inferring(model, self.concurrency, self.seed)
+        model = EndpointModel(model.name, model.base_url, key, model.settings, concurrency=self.jobs, verbatim=True)
+        return Inferring(model, self.jobs, self.seed)
 
     def rows(self) -> "Worklist":
         from dreamenv.evaluate.bench.worklist import DATA_SET, Worklist, download
@@ -105,6 +107,20 @@ def judging_stage(
         raise InputError("A judge needs both --judge-model NAME and --judge-base-url URL.")
     # Upstream sets no top-p or top-k, and those of the world model are nothing to do with a judge.
     given = {"top_p": 1, "top_k": 0, **{setting: value for setting, value in sampling.items() if value is not None}}
-    api_key = api_key or os.environ.get("DREAMENV_JUDGE_API_KEY") or os.environ.get("OPENAI_API_KEY")
-    model = EndpointModel(name, base_url, api_key, validate(Settings, given, "judge settings"), concurrency=concurrency)
+    settings = validate(Settings, given, "judge settings")
+    try:
+        model = EndpointModel(name, base_url, api_key or _judge_key(base_url), settings, concurrency=concurrency)
+    except InputError as error:
+        raise InputError(f"For the judge: {about_the_judge(str(error))}") from None
     return Judging(Judge(model, prompts, attempts), concurrency)
+
+
+def _judge_key(base_url: str) -> str | None:
+    """OpenAI's key is often set for other programs, so it goes to OpenAI and nowhere else."""
+    is_openai = f"{base_url.strip().lower()}/".startswith("https://api.openai.com/")
+    return os.environ.get("DREAMENV_JUDGE_API_KEY") or (os.environ.get("OPENAI_API_KEY") if is_openai else None)
+
+
+def about_the_judge(advice: str) -> str:
+    """An endpoint's advice names the model's options."""
+    return re.sub(r"[\w-]+", lambda word: _JUDGE_FLAGS.get(word[0], word[0]), advice)

@@ -8,12 +8,11 @@ from typer import Argument, Option
 
 from dreamenv.cli.display import show, tell, working
 from dreamenv.cli.options import Json
-from dreamenv.cli.tables import show_table
+from dreamenv.cli.tables import interval, show_table
 
 if TYPE_CHECKING:
     from dreamenv.evaluate.compare import Comparison
     from dreamenv.evaluate.runs import Kind
-    from dreamenv.evaluate.statistics import Estimate
 
 
 def compare(
@@ -51,7 +50,7 @@ def _show(found: "Comparison", kind: "Kind") -> None:
     show()
     rows: dict[str, list[object]] = {
         found.metric: [f"{100 * side.score.mean:.1f}" for side in sides],
-        "  95% interval": [_interval(side.score, ".1f") for side in sides],
+        "  95% interval": [interval(side.score) for side in sides],
         "items won": [side.higher for side in sides],
         f"give-ups ({kind.give_up})": [side.give_ups for side in sides],
         "scored only here": [side.unpaired for side in sides],
@@ -61,12 +60,6 @@ def _show(found: "Comparison", kind: "Kind") -> None:
     clusters = f" ({found.grouped_by}: {found.groups})" if found.groups < found.paired else ""
     show(f"\nPaired items: {found.paired}{clusters}.")
     show(f"Full score: both {found.both}, only A {found.only_a}, only B {found.only_b}, neither {found.neither}.")
-    show(f"B - A: {100 * found.difference.mean:+.1f} points (95% interval: {_interval(found.difference, '+.1f')}).")
+    show(f"B - A: {100 * found.difference.mean:+.1f} points (95% interval: {interval(found.difference, '+.1f')}).")
     show(f"{'p < 0.001' if found.p < 0.001 else f'p = {found.p:.3f}'} ({found.test} test).\n")
     show(found.verdict, bold=True)
-
-
-def _interval(estimate: "Estimate", form: str) -> str:
-    if estimate.low is None or estimate.high is None:
-        return "none"
-    return f"{100 * estimate.low:{form}} to {100 * estimate.high:{form}}"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from dreamenv.cli.bench_display import progress
+from dreamenv.cli.bench_options import Html
 from dreamenv.cli.display import show, tell, working
 from dreamenv.cli.live import Live
 from dreamenv.cli.options import Json, ModelOptions, StoreFile, with_shared_options
@@ -34,7 +36,9 @@ def fidelity(
     stepwise: Annotated[
         bool | None, Option("--stepwise/--free", help="Only on the true history, or only on its own. By default both.")
     ] = None,
-    model_alone: Annotated[bool, Option("--model-alone", help="Answer nothing from state or recordings.")] = False,
+    model_alone: Annotated[
+        bool, Option("--model-alone", help="Ask the model at every step. Its prompt still holds what is known.")
+    ] = False,
     trajectories: Annotated[int | None, Option(min=1, metavar="N", help="The first N of each domain.")] = None,
     turns: Annotated[int | None, Option(min=1, metavar="N", help="The first N of each trajectory.")] = None,
     targets_only: Annotated[bool, Option("--targets-only", help="Skip the turns that training skips.")] = False,
@@ -61,7 +65,7 @@ def fidelity(
     jobs: Annotated[int | None, Option(min=1, help="Trajectories at once. By default 64, or 1 if embedded.")] = None,
     store: StoreFile = None,
     as_json: Json = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write a report.")] = None,
+    html: Html = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save each step, for `compare`.")] = (
         None
     ),
@@ -145,12 +149,12 @@ async def _run(check: "Fidelity", jobs: int | None, output: Path | None) -> "dic
     done, total = 0, check.total
     with ExitStack() as stack:
         save = stack.enter_context(writing_results(output, check.settings)) if output else None
-        progress = stack.enter_context(working(f"Measured 0 of {total:,} steps"))
+        update = stack.enter_context(progress(f"Measured 0 of {total:,} steps"))
 
         def note(mode: "Mode", outcome: Outcome) -> None:
             nonlocal done
             done += 1
-            progress(f"Measured {done:,} of {total:,} steps")
+            update(f"Measured {done:,} of {total:,} steps")
             if save:
                 save(mode, outcome)
 
@@ -175,6 +179,7 @@ def _present(check: "Fidelity", findings: "dict[Mode, Findings]", as_json: bool,
         mode, found = next(iter(findings.items()))
         facts = {f"steps until the first divergence, {mode}": text for mode, text in streaks.items()}
         write_report(html, f"Fidelity. {TITLES[mode]}", {**facts, **check.settings}, found.summary)
+        tell(f"Wrote {html}.")
 
 
 def _streaks(found: "Findings") -> str:

@@ -39,10 +39,17 @@ def show_summary(summary: "Summary") -> None:
     show(f"Items: {overall.items}. Failed, and scored lowest: {overall.failures}. Not scored: {overall.unscored}.")
 
 
+def interval(estimate: "Estimate", form: str = ".1f", between: str = " to ", absent: str = "none") -> str:
+    """In points of 100."""
+    if estimate.low is None or estimate.high is None:
+        return absent
+    return f"{100 * estimate.low:{form}}{between}{100 * estimate.high:{form}}"
+
+
 def _rows(name: str, figures: "Figures", metrics: Sequence[str]) -> Iterator[list[str]]:
     estimates = [figures.scores.get(metric) for metric in metrics]
     yield [name, str(figures.items), *map(_mean, estimates)]
-    if any(intervals := [_interval(estimate) for estimate in estimates]):
+    if any(intervals := [interval(found, between="-", absent="") if found else "" for found in estimates]):
         yield ["  95% interval", "", *intervals]
     for baseline, scores in figures.baselines.items():
         if scores.keys() & metrics:
@@ -51,9 +58,3 @@ def _rows(name: str, figures: "Figures", metrics: Sequence[str]) -> Iterator[lis
 
 def _mean(estimate: "Estimate | None") -> str:
     return f"{100 * estimate.mean:.1f}" if estimate else "-"
-
-
-def _interval(estimate: "Estimate | None") -> str:
-    if estimate is None or estimate.low is None or estimate.high is None:
-        return ""
-    return f"{100 * estimate.low:.1f}-{100 * estimate.high:.1f}"

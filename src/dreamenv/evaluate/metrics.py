@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
 from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
@@ -23,7 +22,7 @@ _COMPLAINT = re.compile(
 )
 
 
-Bag = Counter[Hashable]
+Bag = Counter[object]
 
 
 def measure(case: Case, prediction: str | None) -> Scores:

@@ -1,5 +1,11 @@
 """One measured item. Benchmarks and fidelity checks yield these; summaries, comparisons and reports read them."""
 
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
 from dreamenv.core.trajectory import Record
 
 Scores = dict[str, float]
@@ -22,3 +28,19 @@ class Outcome(Record):
     scores: Scores = {}
     baselines: dict[str, Scores] = {}
     """What each baseline scores on the same item."""
+
+
+class SeenSettings:
+    """The settings of a run whose items each record their own."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[str, dict[str, JsonValue]] = defaultdict(dict)
+
+    def add(self, settings: Mapping[str, JsonValue]) -> None:
+        for name, value in settings.items():
+            self._values[name][json.dumps(value, sort_keys=True)] = value
+
+    def merged(self) -> dict[str, JsonValue]:
+        """A setting that differs between items, as in files joined by hand, becomes a list."""
+        found = {name: [values[text] for text in sorted(values)] for name, values in self._values.items()}
+        return {name: values if len(values) > 1 else values[0] for name, values in found.items()}

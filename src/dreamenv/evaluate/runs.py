@@ -1,8 +1,6 @@
 """The four kinds of run that can be compared, each read as scored items."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -12,8 +10,9 @@ from pydantic import BaseModel, Field, JsonValue, field_validator, model_validat
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_records, validate
 from dreamenv.core.trajectory import Trajectory, digest
-from dreamenv.evaluate.bench.scores import UNKNOWN, read_outcomes, read_settings
-from dreamenv.evaluate.outcome import Outcome, Scores
+from dreamenv.evaluate.bench.results import UNKNOWN
+from dreamenv.evaluate.bench.scores import read_outcomes
+from dreamenv.evaluate.outcome import Outcome, Scores, SeenSettings
 from dreamenv.evaluate.results import Mode, begins_results, read_results
 
 _THE_MODEL = ("model", "endpoint", "embedded", "scripted", "revision")
@@ -92,17 +91,23 @@ def _run(path: Path, kind: Kind, items: Sequence[Item], settings: Mapping[str, J
     return Run(path, kind, items, known, model, records_settings=bool(known) and UNKNOWN not in flat.values())
 
 
-def _items(outcomes: Iterable[Outcome]) -> list[Item]:
-    return [Item(one.key, one.trajectory, one.scores, one.prediction is None, one.domain) for one in outcomes]
+def _item(outcome: Outcome) -> Item:
+    return Item(outcome.key, outcome.trajectory, outcome.scores, outcome.prediction is None, outcome.domain)
 
 
 def _benchmark(path: Path) -> Run:
-    return _run(path, BENCHMARK, _items(read_outcomes(path)), read_settings(path))
+    items, settings, unanswered = [], SeenSettings(), 0
+    for outcome, result in read_outcomes(path):
+        items.append(_item(outcome))
+        settings.add(result.settings)
+        unanswered += result.unanswered
+    cautions = [f"rows that the server left unanswered score lowest until the run is resumed: {unanswered}"]
+    return replace(_run(path, BENCHMARK, items, settings.merged()), cautions=cautions if unanswered else [])
 
 
 def _fidelity(path: Path, mode: Mode) -> Run:
     settings, outcomes = read_results(path)
-    items = _items(outcome for its_mode, outcome in outcomes if its_mode == mode)
+    items = [_item(outcome) for its_mode, outcome in outcomes if its_mode == mode]
     if not items:
         raise InputError(f"{path}: has no steps measured with --mode {mode}. Pass the --mode that it was run with.")
     return _run(path, FIDELITY, items, {**settings, "modes": None})
@@ -127,8 +132,7 @@ class _Rollout(BaseModel):
 
 
 def _agent(path: Path) -> Run:
-    items = []
-    found: defaultdict[str, dict[str, JsonValue]] = defaultdict(dict)
+    items, settings = [], SeenSettings()
     for place, record in read_records(path):
         run = validate(Trajectory, record, place)
         meta = validate(_Rollout, run.meta, f"{place}: in meta")
@@ -137,17 +141,12 @@ def _agent(path: Path) -> Run:
             raise InputError(f"{place}: its meta has no world, task or seed, so it cannot be paired.")
         scores = {name: float(score) for name, score in meta if name in AGENT.metrics and score is not None}
         items.append(Item(digest(meta.world, task, meta.seed), digest(meta.world, task), scores, meta.ending != "done"))
-        for name, value in {"model": meta.model, **meta.settings}.items():
-            found[name][json.dumps(value, sort_keys=True)] = value
+        settings.add({"model": meta.model, **meta.settings})
     if not any(item.scores for item in items):
         raise InputError(
             f"{path}: no trajectory has 'success' or 'reward' in its meta, so there is nothing to compare."
         )
-    settings: dict[str, JsonValue] = {
-        name: [values[text] for text in sorted(values)] if len(values) > 1 else next(iter(values.values()))
-        for name, values in found.items()
-    }
-    return _run(path, AGENT, items, settings)
+    return _run(path, AGENT, items, settings.merged())
 
 
 class _Report(BaseModel):

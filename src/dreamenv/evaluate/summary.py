@@ -8,10 +8,13 @@ from statistics import fmean
 from typing import Any
 
 from dreamenv.core.trajectory import Record
+from dreamenv.evaluate.judge import DIMENSIONS
+from dreamenv.evaluate.metrics import METRICS
 from dreamenv.evaluate.outcome import Outcome
 from dreamenv.evaluate.statistics import Estimate, Tally
 
 WORST = 12
+_ORDER = {metric: place for place, metric in enumerate((*DIMENSIONS, "total", *METRICS))}
 
 
 class Figures(Record):
@@ -55,7 +58,9 @@ class _Group:
 
     def figures(self) -> Figures:
         def estimates(tallies: dict[str, Tally]) -> dict[str, Estimate]:
-            return {metric: estimate for metric, tally in tallies.items() if (estimate := tally.estimate())}
+            # In one order, whichever item came first.
+            metrics = sorted(tallies, key=lambda metric: (_ORDER.get(metric, len(_ORDER)), metric))
+            return {metric: estimate for metric in metrics if (estimate := tallies[metric].estimate())}
 
         return Figures(
             items=self.items,

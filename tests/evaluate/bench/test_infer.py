@@ -58,7 +58,7 @@ def test_rows_are_kept_apart_by_content(infer, endpoint):
 
 def test_rows_with_a_shared_prefix_are_asked_together_and_written_in_order(infer, endpoint):
     rows = [row(name, turn) for turn in (3, 1, 2) for name in "ab"]
-    infer(rows, "--concurrency", 1)
+    infer(rows, "--jobs", 1)
     assert list(map(asked, endpoint.requests)) == ["a-1", "a-2", "a-3", "b-1", "b-2", "b-3"]
     assert [line["id"] for line in read(PREDICTIONS)] == [given["id"] for given in rows]
 

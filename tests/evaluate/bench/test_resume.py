@@ -35,7 +35,7 @@ def test_a_run_killed_again_and_again_loses_and_doubles_nothing(cli, endpoint, c
     endpoint.respond = respond
     for last in (6, 17):  # noqa: B007
         with lock:
-            process = subprocess.Popen([sys.executable, "-m", "dreamenv", *command, "--concurrency", "1"])
+            process = subprocess.Popen([sys.executable, "-m", "dreamenv", *command, "--jobs", "1"])
         assert process.wait(300) != 0
     last = 999
     assert cli(*command).code == 0
@@ -51,7 +51,7 @@ def test_a_torn_file_is_written_again_for_nothing(cli, endpoint, command):
     cli(*command)
     whole = Path("results/judged.jsonl").read_bytes()
     Path("results/judged.jsonl").write_bytes(whole[:-40])
-    cli(*command, "--concurrency", 3)
+    cli(*command, "--jobs", 3)
     assert (Path("results/judged.jsonl").read_bytes(), len(endpoint.requests)) == (whole, 24)
 
 
@@ -85,6 +85,15 @@ def test_changed_settings_never_reuse_old_rows_and_never_lose_them(cli, endpoint
     assert (read("results/judged.jsonl"), endpoint.requests) == (first, [])
 
 
+def test_a_narrowed_row_is_asked_again_when_the_servers_window_has_changed(cli, endpoint, command):
+    write("data/terminal_test.jsonl", [row("long", 40), row("short")])
+    for window, expected in ((512, {"long-40", "short-1"}), (512, set()), (99_999, {"long-40"})):
+        endpoint.card = {"id": "m", "max_model_len": window}
+        endpoint.requests.clear()
+        counts = json.loads(cli(*command, "--json").out)["counts"]
+        assert set(map(asked, endpoint.requests)) == expected and counts["narrowed"] == (window == 512)
+
+
 def test_a_changed_row_is_asked_again(cli, endpoint, command):
     cli(*command)
     endpoint.requests.clear()
@@ -94,14 +103,16 @@ def test_a_changed_row_is_asked_again(cli, endpoint, command):
 
 
 @pytest.mark.parametrize("outage", [refuses(503, "busy"), refuses(401, "who?"), [chunk({"content": "broke o"})]])
-@pytest.mark.parametrize(("down", "count"), [("m", "unanswered"), ("j", "unjudged")])
-def test_an_outage_is_nobodys_score_and_is_redone(cli, endpoint, command, outage, down, count):
+@pytest.mark.parametrize(("down", "count", "overall"), [("m", "unanswered", 67), ("j", "unjudged", 100)])
+def test_an_outage_never_flatters_the_model_and_is_redone(cli, endpoint, command, outage, down, count, overall):
     command = (*command, "--limit", 3)
     endpoint.respond = lambda body: outage if (body["model"], asked(body)) == (down, "a-2") else play_both(body)
     result = cli(*command)
     assert (result.code, result.out) == (1, "") and "left 1 of the rows unanswered" in result.err
     scores = json.loads(cli("bench", "score", "--predictions", "results", "--json").out)
-    assert (scores["headline"]["overall"], scores["counts"][count], scores["counts"]["failed"]) == (100, 1, 0)
+    assert round(scores["headline"]["overall"]) == overall
+    assert (scores["counts"][count], scores["counts"]["failed"]) == (1, 0)
+    assert ("left unanswered" in cli("compare", "results", "results").err) == (down == "m")
     endpoint.respond = play_both
     endpoint.requests.clear()
     assert json.loads(cli(*command, "--json").out)["counts"][count] == 0
@@ -112,7 +123,7 @@ def test_a_server_that_refuses_everything_is_soon_left_alone_and_replaces_no_fil
     write("data/terminal_test.jsonl", [row(f"r{n}") for n in range(40)])
     write("results/predictions.jsonl", ["earlier"])
     endpoint.respond = lambda body: refuses(404, "no such model")
-    assert "Check --model" in cli(*command, "--concurrency", 1).err
+    assert "Check --model" in cli(*command, "--jobs", 1).err
     assert (len(endpoint.requests), read("results/predictions.jsonl")) == (10, ["earlier"])
 
 

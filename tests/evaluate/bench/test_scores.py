@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from bench_rows import judge_flags, judged, play_both, read, row, write
 
+from dreamenv.cli.bench_options import judging_stage
 from dreamenv.core.wire import CLOSE, OPEN
 from dreamenv.evaluate.bench.scores import read_outcomes, read_settings
 from dreamenv.evaluate.judge import DIMENSIONS
@@ -64,6 +65,40 @@ def test_predictions_are_scored_with_no_judge_beside_both_baselines(score):
     assert scores["headline"]["overall"] is None and scores["counts"]["unjudged"] == 0
 
 
+def test_the_suites_consistency_is_kept_apart_from_the_judges(score):
+    scores = score([judged(5, checks={"skill": "consistency", "rules": {"equals": "other"}})])["overall"]["scores"]
+    assert (scores["consistency"]["mean"], scores["rules_consistency"]["mean"]) == (1, 0)
+
+
+def test_the_judges_scores_come_first_whichever_row_does(score):
+    scores = score([judged(5, "a", failed=1.0), judged(5, "b")])["overall"]["scores"]
+    assert list(scores)[:7] == [*DIMENSIONS, "total", "exact"]
+
+
+def test_openais_key_is_not_sent_to_another_judge(cli, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    endpoint.respond = play_both
+    assert cli("bench", "judge", "--predictions", write("p.jsonl", [row(gen="x")]), *judge_flags(endpoint)).code == 0
+    assert "for-openai" not in str(endpoint.headers[0])
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", "for-openai"),
+        ("https://API.openai.com", "for-openai"),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.invalid/v1", ""),
+        ("https://api.openai.com@judge.invalid/v1", ""),
+    ],
+)
+def test_which_address_would_get_openais_key(monkeypatch, url, key):
+    """The model is only made: nothing is sent."""
+    monkeypatch.delenv("DREAMENV_JUDGE_API_KEY", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    assert judging_stage("j", url, None, None, attempts=1, concurrency=1).model.api_key == key
+
+
 def test_run_and_the_three_stages_give_the_same_files_and_scores(cli, endpoint, monkeypatch):
     monkeypatch.setenv("DREAMENV_API_KEY", "for-the-model")
     monkeypatch.setenv("DREAMENV_JUDGE_API_KEY", "for-the-judge")
@@ -83,8 +118,9 @@ def test_run_and_the_three_stages_give_the_same_files_and_scores(cli, endpoint, 
 
 
 def test_outcomes_of_two_runs_pair_by_content():
-    first = list(read_outcomes(Path(write("a.jsonl", [judged(5, "a"), judged(5, "a"), judged(1, "b")]))))
-    second = list(read_outcomes(Path(write("b.jsonl", [judged(3, "b", id=7), judged(3, "a"), judged(3, "a")]))))
+    write("a.jsonl", [judged(5, "a"), judged(5, "a"), judged(1, "b")])
+    write("b.jsonl", [judged(3, "b", id=7), judged(3, "a"), judged(3, "a")])
+    first, second = ([outcome for outcome, _ in read_outcomes(Path(name))] for name in ("a.jsonl", "b.jsonl"))
     assert len({outcome.key for outcome in first} & {outcome.key for outcome in second}) == 3
     assert [outcome.scores["total"] for outcome in first] == [1, 1, 0]
 

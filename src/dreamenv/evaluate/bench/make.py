@@ -10,12 +10,13 @@ from typing import Any, TextIO
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import replacing
 from dreamenv.core.trajectory import Turn
-from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, REPLY_TOKENS
+from dreamenv.core.wire import MARKER
 from dreamenv.evaluate.bench.rows import SUFFIX
 from dreamenv.evaluate.starts import history_for
 from dreamenv.evaluate.trials import Trial
 from dreamenv.simulate.history import History
 from dreamenv.simulate.pipeline import Pipeline
+from dreamenv.simulate.prompt import room_in
 
 TURNS = 5
 WINDOW = 262_144
@@ -43,8 +44,7 @@ def rows_of(trial: Trial, pipeline: Pipeline, count: int = TURNS, window: int = 
 
 def row_for(pipeline: Pipeline, history: History, turn: Turn, window: int = WINDOW) -> dict[str, Any]:
     """What the simulator would send to a model that reasons, with no recorded examples, and the real answer."""
-    room = (window - min(REPLY_TOKENS, window // 3)) * CHARACTERS_PER_TOKEN
-    messages = pipeline.prompter.build(history, turn.action, (), room, plain=False).messages
+    messages = pipeline.prompter.build(history, turn.action, (), room_in(window), plain=False).messages
     system, *texts = (message["content"] for message in messages)
     prompts = texts[::2]
     return {

@@ -15,6 +15,7 @@ from dreamenv.evaluate.judge import DIMENSIONS, Verdict
 
 PREDICTIONS, JUDGED = "predictions.jsonl", "judged.jsonl"
 NO_GENERATION, NO_VERDICT = "No model generation", "Judge scoring failed"
+UNKNOWN = "not recorded"
 
 Fields = dict[str, Any]
 """A line of a file, as it is read and written."""
@@ -34,7 +35,7 @@ class Note(Record):
     failure: str = ""
     """Why the reply is of no use."""
     outage: str = ""
-    """Why there is no reply. This is nobody's score, and the row is asked again on the next run."""
+    """Why there is no reply. The row is asked again on the next run."""
     of: str = ""
     """A digest of the reply. Upstream's script may replace the reply and leave this note behind."""
 
@@ -80,12 +81,20 @@ class Result(BaseModel):
         return note if note and note.of == digest(self.judge_raw_output or "") else None
 
     @property
+    def settings(self) -> dict[str, JsonValue]:
+        """The model, the judge, the prompts and their settings."""
+        settings: dict[str, JsonValue] = dict(note.settings) if (note := self.inferring) else {"model": UNKNOWN}
+        if self.failed is not None:
+            settings |= note.settings if (note := self.judging) else {"judge": UNKNOWN, "prompts": UNKNOWN}
+        return settings
+
+    @property
     def unanswered(self) -> bool:
         return bool((note := self.inferring) and note.outage)
 
     @property
     def prediction(self) -> str | None:
-        """None for a failed generation."""
+        """None for a failed generation, or an unanswered row."""
         return None if (note := self.inferring) and note.failure else prediction_in(self.gen or "")
 
     @property

@@ -61,20 +61,17 @@ class Row(BaseModel):
         return messages[:-1]
 
     @property
-    def observations(self) -> list[str]:
-        """The real ones, up to and with this turn's."""
-        return [unmarked(response) for response in self.response[: self.turn_idx]]
-
-    @property
-    def actions(self) -> list[str]:
-        """The code of each action, up to and with this turn's."""
-        return [_split(prompt)[1] for prompt in self.prompt[: self.turn_idx]]
+    def action(self) -> str:
+        """The code of this turn's."""
+        return _split(self.prompt[self.turn_idx - 1])[1]
 
     @property
     def case(self) -> Case:
-        screen = _split(self.prompt[0])[0].partition("**Current State:**\n")[2].rstrip("\n")
-        before, truth = [screen, *self.observations][-2:]
-        return Case(self.domain, self.messages, truth, before)
+        if self.turn_idx > 1:
+            before = unmarked(self.response[self.turn_idx - 2])
+        else:
+            before = _split(self.prompt[0])[0].partition("**Current State:**\n")[2].rstrip("\n")
+        return Case(self.domain, self.messages, unmarked(self.response[self.turn_idx - 1]), before)
 
     @cached_property
     def key(self) -> str:

@@ -19,12 +19,11 @@ from dreamenv.evaluate.bench.suite import check
 from dreamenv.evaluate.bench.worklist import Selection, read_result
 from dreamenv.evaluate.judge import DIMENSIONS
 from dreamenv.evaluate.metrics import Yardstick
-from dreamenv.evaluate.outcome import Outcome, Scores
+from dreamenv.evaluate.outcome import Outcome, Scores, SeenSettings
 from dreamenv.evaluate.summary import Summary
 
 REPLAYABLE = 500
 """Rows of a domain that the `replay` baseline chooses among. AgentWorldBench's largest domain has 472."""
-UNKNOWN = "not recorded"
 COUNTS = ("rows", "failed", "unjudged", "unanswered", "narrowed")
 
 
@@ -38,20 +37,21 @@ def results_file(path: Path) -> Path:
     raise InputError(f"{path}: holds neither {JUDGED} nor {PREDICTIONS}. A stopped run writes them when it is resumed.")
 
 
-def read_outcomes(path: Path) -> Iterator[Outcome]:
+def read_outcomes(path: Path) -> Iterator[tuple[Outcome, Result]]:
     """Of a file or a run's folder, without baselines. Rows with the same content get keys of their own."""
     copies: Counter[str] = Counter()
     for place, fields in Selection().read(results_file(path)):
-        outcome = outcome_of(place, fields, read_result(place, fields))
+        result = read_result(place, fields)
+        outcome = outcome_of(place, fields, result)
         copies[outcome.key] += 1
-        yield outcome.model_copy(update={"key": f"{outcome.key}-{copies[outcome.key]}"})
+        yield outcome.model_copy(update={"key": f"{outcome.key}-{copies[outcome.key]}"}), result
 
 
 def read_settings(path: Path) -> dict[str, JsonValue]:
     """The model, the judge, the prompts and their settings, of a file or a run's folder."""
-    settings = _Settings()
+    settings = SeenSettings()
     for place, fields in Selection().read(results_file(path)):
-        settings.add(read_result(place, fields))
+        settings.add(read_result(place, fields).settings)
     return settings.merged()
 
 
@@ -68,16 +68,13 @@ def outcome_of(place: str, fields: Fields, result: Result, baselines: Baselines 
     if "prompt" not in fields and result.failed is not None:
         return _bare_outcome(fields, result)
     row = validate(Row, fields, place)
-    case, prediction, action, trajectory = row.case, result.prediction, row.actions[-1], row.trajectory
+    case, prediction, action, trajectory = row.case, result.prediction, row.action, row.trajectory
     yardstick = Yardstick(case)
 
     def measure(guess: str | None) -> Scores:
         return {**check(fields, guess, place), **yardstick.measure(guess)}
 
     guesses = baselines.guesses(case, action, trajectory) if baselines else {}
-    scores = {**_judged(result, prediction is None), **measure(prediction)}
-    others = {name: measure(guess) for name, guess in guesses.items()}
-    scored = not result.unanswered
     return Outcome(
         key=row.key,
         trajectory=trajectory,
@@ -85,10 +82,9 @@ def outcome_of(place: str, fields: Fields, result: Result, baselines: Baselines 
         turn=row.turn_idx,
         action=action,
         truth=case.truth,
-        # None would count as the model's failure, which an outage is not.
-        prediction=prediction if scored else "",
-        scores=scores if scored else {},
-        baselines=others if scored else {},
+        prediction=prediction,
+        scores={**_judged(result, prediction is None), **measure(prediction)},
+        baselines={name: measure(guess) for name, guess in guesses.items()},
     )
 
 
@@ -100,8 +96,8 @@ def _bare_outcome(fields: Fields, result: Result) -> Outcome:
         key=digest(domain, row_id, fields.get("turn_idx")),
         trajectory=digest(domain, fields.get("trajectory", row_id)),
         domain=domain,
-        prediction=None if failed and not result.unanswered else "",
-        scores={} if result.unanswered else _judged(result, failed),
+        prediction=None if failed else "",
+        scores=_judged(result, failed),
     )
 
 
@@ -112,23 +108,6 @@ def _judged(result: Result, failed: bool) -> Scores:
     return {name: (grade - 1) / 4 for name, grade in {**grades, "total": fmean(grades.values())}.items()}
 
 
-class _Settings:
-    def __init__(self) -> None:
-        self._values: defaultdict[str, dict[str, JsonValue]] = defaultdict(dict)
-
-    def add(self, result: Result) -> None:
-        settings = dict(note.settings) if (note := result.inferring) else {"model": UNKNOWN}
-        if result.failed is not None:
-            settings |= note.settings if (note := result.judging) else {"judge": UNKNOWN, "prompts": UNKNOWN}
-        for name, value in settings.items():
-            self._values[name][repr(value)] = value
-
-    def merged(self) -> dict[str, JsonValue]:
-        """A setting that differs between rows, as in files joined by hand, becomes a list."""
-        found = {name: list(values.values()) for name, values in self._values.items()}
-        return {name: values if len(values) > 1 else values[0] for name, values in found.items()}
-
-
 class Scoreboard:
     """Takes rows one at a time, in any order."""
 
@@ -137,19 +116,19 @@ class Scoreboard:
         self.summary, self.judged = Summary(), False
         self.counts: defaultdict[str, Counter[str]] = defaultdict(lambda: Counter(dict.fromkeys(COUNTS, 0)))
         self.tokens: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._baselines, self._settings = _replaying(rows), _Settings()
+        self._baselines, self._settings = _replaying(rows), SeenSettings()
         self._pooled, self._pooled_rows = Fraction(), 0
 
     def add(self, fields: Fields, place: str = "") -> None:
         result = read_result(place, fields)
         outcome = outcome_of(place, fields, result, self._baselines)
         self.summary.add(outcome)
-        self._settings.add(result)
+        self._settings.add(result.settings)
         self.judged |= result.failed is not None
         self.counts[outcome.domain].update(
             rows=1,
-            failed=outcome.prediction is None,
-            unjudged=result.failed is not None and not result.unanswered and "total" not in outcome.scores,
+            failed=outcome.prediction is None and not result.unanswered,
+            unjudged=result.failed is not None and "total" not in outcome.scores,
             unanswered=result.unanswered,
             narrowed=bool(result.inferring and result.inferring.narrowed),
         )
@@ -193,7 +172,7 @@ def _replaying(rows: Iterable[Row]) -> Baselines:
     """A sample by content, so that it is bounded and the rows' order changes nothing."""
     samples: defaultdict[str, dict[str, Step]] = defaultdict(dict)
     for row in rows:
-        sample, case, action, trajectory = samples[row.domain], row.case, row.actions[-1], row.trajectory
+        sample, case, action, trajectory = samples[row.domain], row.case, row.action, row.trajectory
         sample[digest(trajectory, row.turn_idx, action, case.truth)] = Step.of(case, action, trajectory)
         if len(sample) > REPLAYABLE:
             del sample[max(sample)]

@@ -71,7 +71,7 @@ class Stage:
 class Inferring(Stage):
     def __init__(self, model: Model, concurrency: int = 64, seed: int = 0) -> None:
         super().__init__(model, concurrency, {**_settings(model, "model", ""), "seed": seed})
-        self._seed = seed
+        self._seed, self._window = seed, 0
 
     async def answer(self, row: Row, copy: int, journal: Journal) -> Fields:
         async def ask() -> Fields:
@@ -81,8 +81,13 @@ class Inferring(Stage):
         key = digest(self.note.settings, row.key, copy)
         if fields := journal.get(key):
             return self._counted(fields, reused=True)
+        # A narrowed row's answer holds only for that window, which is usually the server's and not a setting.
+        self._window = self._window or await self.model.window()
+        narrowed_key = digest(key, self._window)
+        if fields := journal.get(narrowed_key):
+            return self._counted(fields, reused=True)
         if fields := await self._ask(ask):
-            journal.put(key, fields)
+            journal.put(narrowed_key if "narrowed" in fields["dreamenv"]["infer"] else key, fields)
         return self._counted(fields or generation_fields("", self._unanswered()))
 
 

@@ -18,6 +18,7 @@ from dreamenv.evaluate.bench.suite import check
 DATA_SET = "Qwen/AgentWorldBench"
 
 _SCHEMA = """
+PRAGMA page_size = 32768;
 CREATE TABLE rows (position INTEGER PRIMARY KEY, domain, system, trajectory, turn, fields);
 CREATE INDEX by_prefix ON rows (domain, system, trajectory, turn);
 CREATE TABLE copies (key PRIMARY KEY, count);

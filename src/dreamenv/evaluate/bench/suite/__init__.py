@@ -1,5 +1,5 @@
 """The rule-checked suite: benchmark rows that carry their own checks, so they need no judge."""
 
-from dreamenv.evaluate.bench.suite.checks import SKILLS, check
+from dreamenv.evaluate.bench.suite.checks import check
 
-__all__ = ["SKILLS", "check"]
+__all__ = ["check"]

@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import Field, field_validator
 
 from dreamenv.core.files import validate
 from dreamenv.core.trajectory import Record, check_version
+from dreamenv.evaluate.bench.rows import domain_of
 from dreamenv.evaluate.content import printed, structured
 from dreamenv.evaluate.metrics import failed
 from dreamenv.evaluate.outcome import Scores
 
 Skill = Literal["instructions", "errors", "consistency"]
-SKILLS: tuple[Skill, ...] = get_args(Skill)
 
 
 class Rules(Record):
@@ -50,16 +50,16 @@ class Checks(Record):
 
 
 def check(row: Mapping[str, object], prediction: str | None, place: str = "a row") -> Scores:
-    """1 or 0, under `rules` and under the skill's name. Nothing for a row that has no checks.
+    """1 or 0, under `rules` and `rules_SKILL`, since the judge has a `consistency` too. Nothing without checks.
 
     `row` is a line of a benchmark file, and `prediction` the observation alone, or None if there was none.
     """
     if row.get("checks") is None:
         return {}
     checks = validate(Checks, row["checks"], f"{place}: checks")
-    domain = str(row.get("task", "")).rpartition("/")[2].lower()
+    domain = domain_of(str(row.get("task", "")))
     passed = prediction is not None and checks.rules.hold(prediction, domain)
-    return dict.fromkeys(("rules", checks.skill), float(passed))
+    return dict.fromkeys(("rules", f"rules_{checks.skill}"), float(passed))
 
 
 def _canonical(text: str) -> str:
