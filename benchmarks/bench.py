@@ -3,8 +3,9 @@
     python benchmarks/bench.py [CHECKOUT]
 
 CHECKOUT is a copy of QwenLM/Qwen-AgentWorld, whose script is then timed too. The rows have AgentWorldBench's counts and
-mean sizes, and need 1.5 GB of temporary space. Times are of the whole command, with default settings. Exits with 1
-below 85% of the endpoint's capacity or 50 times upstream's rate, or if ten times the rows take a fifth more memory.
+mean sizes, and need 2 GB of temporary space. Times are of the whole command, with default settings. Exits with 1
+if `infer` or `run` is below 85% of the endpoint's capacity, or `infer` below 50 times upstream's rate, or if ten times
+the rows take `infer` a fifth more memory. `run` and `score` also hold the replay baseline's sample, which is capped.
 """
 
 import asyncio
@@ -109,24 +110,30 @@ def main(checkout=None):
     url, ours = start_endpoint(), ("-m", "dreamenv", "bench")
     with tempfile.TemporaryDirectory() as name:
 
-        def infer(data):
-            return "infer", "--data-dir", data, "--model-name", "m", "--model-base-url", url, "--output-dir", data
+        def flags(data, output="results"):
+            return "--data-dir", data, "--model-name", "m", "--model-base-url", url, "--output-dir", data / output
 
-        memory = []
+        found = []
         for tenths in (1, 10):
             data = Path(name, str(tenths))
             count = write_data(data, lambda count, tenths=tenths: count * tenths // 10)
-            rate, megabytes = measure("infer", count, *ours, *infer(data))
-            memory.append(megabytes)
-            measure("infer, resumed", count, *ours, *infer(data))
-            measure("score", count, *ours, "score", "--predictions", data)
-        share, growth = rate * SECONDS / SLOTS, memory[1] / memory[0]
-        print(f"infer uses {share:.0%} of the endpoint's capacity, and {growth:.2f}x the memory for 10x the rows")
-        passed = share >= 0.85 and growth <= 1.2
+            commands = {
+                "infer": ("infer", *flags(data)),
+                "infer, resumed": ("infer", *flags(data)),
+                "score": ("score", "--predictions", data / "results"),
+                "run": ("run", *flags(data, "at-once")),
+            }
+            found.append({label: measure(label, count, *ours, *command) for label, command in commands.items()})
+        small, large = found
+        shares = {label: large[label][0] * SECONDS / SLOTS for label in ("infer", "run")}
+        growths = {label: large[label][1] / small[label][1] for label in ("infer", "run", "score")}
+        print("Of the endpoint's capacity:", ", ".join(f"{label} {share:.0%}" for label, share in shares.items()))
+        print("Memory for 10x the rows:", ", ".join(f"{label} {growth:.2f}x" for label, growth in growths.items()))
+        passed, rate = min(shares.values()) >= 0.85 and growths["infer"] <= 1.2, large["infer"][0]
         if checkout:
             data = Path(name, "few")
             count = write_data(data, lambda count: UPSTREAM_ROWS // len(ROWS_AND_KILOTOKENS))
-            theirs, _ = measure("upstream", count, "-B", Path(checkout, "eval/eval.py"), *infer(data))
+            theirs, _ = measure("upstream", count, "-B", Path(checkout, "eval/eval.py"), "infer", *flags(data))
             # Its start-up weighs more on a few rows, so it is also credited with the most that a serial client can do.
             print(f"{rate / theirs:.0f}x upstream's measured rate, and {rate * SECONDS:.0f}x its highest possible")
             passed &= rate * SECONDS >= 50
