@@ -12,7 +12,7 @@ from typer import Argument, Option
 from dreamenv.cli import bench_display as display
 from dreamenv.cli import bench_options as flags
 from dreamenv.cli.bench_make import make
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import progress, show, tell, working
 from dreamenv.cli.options import Json, with_shared_options
 from dreamenv.core.errors import InputError
 
@@ -157,7 +157,7 @@ def _run(
 
     stages: dict[str, Stage] = {role: stage for role, stage in (("Model", inferring), ("Judge", judging)) if stage}
     try:
-        with closing(work), display.progress(f"Starting on {len(work):,} rows") as update:
+        with closing(work), progress(f"Starting on {len(work):,} rows") as update:
             written = run_stages(work, folder, inferring, judging, finished, tell)
     except KeyboardInterrupt:
         tell("Stopped. The answers so far are kept: run the same command to go on.")

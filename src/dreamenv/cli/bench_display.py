@@ -1,15 +1,12 @@
 """What `dreamenv bench` shows: progress, what a run cost, scores and agreement."""
 
 import json
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dreamenv.cli.bench_options import about_the_judge
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import show, tell
 from dreamenv.cli.tables import interval, show_summary, show_table
 from dreamenv.core.errors import SimulatorError
 
@@ -18,7 +15,6 @@ if TYPE_CHECKING:
     from dreamenv.evaluate.bench.scores import Scoreboard
     from dreamenv.evaluate.bench.stages import Stage
 
-SECONDS_BETWEEN_LOG_LINES = 10
 
 _COUNTS = {
     "failed": "generations failed, and score lowest",
@@ -33,22 +29,6 @@ _SPENT_ON = {
     "narrowed": "narrowed to fit the window",
     "unanswered": "unanswered",
 }
-
-
-@contextmanager
-def progress(what: str) -> Iterator[Callable[[str], None]]:
-    """A live line in a terminal, and a line now and then in a log. Call what it yields to change its words."""
-    logged = time.monotonic()
-
-    def update(line: str) -> None:
-        nonlocal logged
-        describe(line)
-        if not sys.stderr.isatty() and time.monotonic() > logged + SECONDS_BETWEEN_LOG_LINES:
-            logged = time.monotonic()
-            tell(line)
-
-    with working(what) as describe:
-        yield update
 
 
 def progress_line(stages: Mapping[str, "Stage"], rows: int) -> str:

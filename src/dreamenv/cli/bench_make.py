@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dreamenv.cli.bench_display import progress
-from dreamenv.cli.display import show, tell
+from dreamenv.cli.display import progress, show, tell
 from dreamenv.cli.world import Force
 from dreamenv.core.errors import InputError
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,10 +60,9 @@ class InferOptions(ModelOptions):
 
     def stage(self) -> "Inferring":
         from dreamenv.evaluate.bench.stages import Inferring
-        from dreamenv.models import EndpointModel, open_model
+        from dreamenv.models import EndpointModel
 
-        settings = {field.name: getattr(self, field.name) for field in fields(ModelOptions)}
-        model = open_model(settings.pop("model"), **settings)
+        model = self.open()
         if not isinstance(model, EndpointModel):
             return Inferring(model, 1, self.seed)
         key = self.model_api_key or model.api_key

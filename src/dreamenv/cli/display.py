@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import typer
 if TYPE_CHECKING:
     from dreamenv.core.trajectory import Observation
 
+SECONDS_BETWEEN_LOG_LINES = 10
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"known": "green", "contract": "yellow", "model": "magenta"}
 
@@ -41,6 +43,22 @@ def working(what: str) -> Iterator[Callable[[str], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task(inert(what))
         yield lambda what: progress.update(task, description=inert(what))
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[str], None]]:
+    """A live line in a terminal, and a line now and then in a log. Call what it yields to change its words."""
+    logged = time.monotonic()
+
+    def update(line: str) -> None:
+        nonlocal logged
+        describe(line)
+        if not sys.stderr.isatty() and time.monotonic() > logged + SECONDS_BETWEEN_LOG_LINES:
+            logged = time.monotonic()
+            tell(line)
+
+    with working(what) as describe:
+        yield update
 
 
 def show_step(turn: int, action: str, observation: "Observation", seconds: float) -> None:

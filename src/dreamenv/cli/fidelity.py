@@ -2,15 +2,13 @@
 
 import json
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.bench_display import progress
 from dreamenv.cli.bench_options import Html
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import progress, show, tell, working
 from dreamenv.cli.live import Live
 from dreamenv.cli.options import Json, ModelOptions, StoreFile, with_shared_options
 from dreamenv.cli.server_options import Env, Headers, Timeout, Url
@@ -78,7 +76,6 @@ def fidelity(
     from dreamenv.core.trajectory import Observation, Trajectory, Turn
     from dreamenv.core.world import find_world
     from dreamenv.evaluate.fidelity import Fidelity, Plan
-    from dreamenv.models import open_model
     from dreamenv.record.logs import Importer
     from dreamenv.simulate.simulator import load
     from dreamenv.simulate.store import Store
@@ -89,8 +86,7 @@ def fidelity(
         raise InputError("--script and the MCP server's options take actions for real, so they need --live.")
     if bool(traces) == bool(script) or (not own_starts and given[0].lower().endswith(".jsonl")):
         raise InputError("Give WORLD TRACES..., or --own-starts TRACES..., or WORLD --live --script ACTIONS.jsonl.")
-    settings = asdict(options)
-    model = open_model(settings.pop("model"), **settings)
+    model = options.open()
     simulator = None if own_starts else load(given[0], model)
     inputs = [*traces, *(replay or ()), *([script] if script else ())]
     if simulator:

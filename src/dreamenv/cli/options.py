@@ -3,13 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from dreamenv.core.protocols import Model
     from dreamenv.simulate.simulator import Simulator
 
 WorldName = Annotated[str, Argument(metavar="WORLD", help="A world file, or a bundled name.", show_default=False)]
@@ -33,12 +34,16 @@ class ModelOptions:
     window: Annotated[int | None, Option(help="In tokens. By default, what the model reports.")] = None
     plain: Annotated[bool | None, Option("--plain/--tagged", help="Whether the model skips reasoning and tags.")] = None
 
-    def load(self, world: str, store: Path | None = None) -> "Simulator":
+    def open(self) -> "Model":
         from dreamenv.models import open_model
+
+        settings = {field.name: getattr(self, field.name) for field in fields(ModelOptions)}
+        return open_model(settings.pop("model"), **settings)
+
+    def load(self, world: str, store: Path | None = None) -> "Simulator":
         from dreamenv.simulate.simulator import load
 
-        settings = asdict(self)
-        return load(world, open_model(settings.pop("model"), **settings), store=store)
+        return load(world, self.open(), store=store)
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

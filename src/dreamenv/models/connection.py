@@ -74,6 +74,8 @@ class Connection:
         messages = request.messages
         size = sum(len(message["content"]) for message in messages)
         room: int | None = max(await self.window() - size // CHARACTERS_PER_TOKEN - 8 * len(messages), 256)
+        if self._model.verbatim:  # a guess at the prompt's tokens must not shorten a benchmark's reply
+            room = await self.window()
         async with self._slots:
             for _ in range(len(_OPTIONAL) + 3):
                 body = self._body(request, room)

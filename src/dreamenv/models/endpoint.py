@@ -29,7 +29,7 @@ class EndpointModel:
     ) -> None:
         """`timeout` is the longest silence in seconds, which has to cover a queue and a long prompt.
 
-        `verbatim` adds no field to any message, as a benchmark requires.
+        `verbatim` adds no field to any message and leaves fitting the reply to the server, as a benchmark requires.
         """
         self.name, self.base_url, self.api_key = name, _checked(base_url), (api_key or "").strip()
         if not (self.api_key.isascii() and self.api_key.isprintable()):

@@ -11,6 +11,7 @@ from dreamenv.simulate.prompt import room_in
 from dreamenv.simulate.state import clip
 
 REFITS = 5
+MOST_CHARACTERS_PER_TOKEN = 4
 PLAIN_TOKENS = 1_024
 
 
@@ -18,14 +19,17 @@ async def generate(model: Model, messages: Sequence[Message], seed: int, note: N
     """The reply's text, and `note` with how it went. An outage is raised."""
     messages = sendable(messages)
     size = limit = sum(len(message["content"]) for message in messages)
-    for _ in range(REFITS + 1):
+    for attempt in range(REFITS + 1):
         window = await model.window()
-        limit = min(limit, room_in(window))
+        if (
+            attempt or model.plain or size > window * MOST_CHARACTERS_PER_TOKEN
+        ):  # else it goes whole
+            limit = min(limit * 2 // 3 if attempt else limit, room_in(window))
         note = note.model_copy(update={"narrowed": limit < size})
         try:
             reply = await _ask(model, narrow(messages, limit) if limit < size else messages, seed)
         except ContextOverflow:
-            limit = limit * 2 // 3  # the text is denser in tokens than was guessed
+            continue
         except BrokenReply:
             raise
         except BadReply as problem:
