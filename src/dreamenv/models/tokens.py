@@ -20,7 +20,7 @@ class Encoder:
         self._control = re.compile("|".join(re.escape(token) for token in self._controls if token.strip()))
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
-        """A control token that appears in a message, say in a file, stays text."""
+        """A special token that appears in a message, say in a file, stays text."""
         quoted = [{**message, "content": self.quote(message["content"])} for message in messages]
         begun = quoted.pop()["content"] if messages[-1]["role"] == "assistant" else ""
         # A reply that has been begun is the answer itself, so no template may open a reasoning block before it.
@@ -34,6 +34,7 @@ class Encoder:
     def text(self, text: str) -> list[int]:
         """Control tokens count as such, except in the parts that have been through `quote`."""
         tokens: list[int] = []
+        text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair, which a tokenizer refuses
         for index, piece in enumerate(_QUOTED.split(text)):
             literal = index % 2 == 1
             piece = self._controls[int(piece)] if literal else piece

@@ -10,6 +10,7 @@ import torch
 import transformers
 from transformers.utils.hub import cached_file
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_text, validate
 from dreamenv.models.settings import DEFAULTS_FILE, Defaults, Settings
 
@@ -35,7 +36,10 @@ class Weights:
             return cls(name, revision, None, settings)
         file("adapter_model.safetensors")  # fetched into the same folder
         config = json.loads(read_text(adapter))
-        return cls(config["base_model_name_or_path"], config.get("revision"), adapter.parent, settings)
+        base = config.get("base_model_name_or_path")
+        if not base or (Path(base).is_absolute() and not Path(base).is_dir()):
+            raise InputError(f"{adapter}: there is no base model at {base}. Correct base_model_name_or_path.")
+        return cls(base, config.get("revision"), adapter.parent, settings)
 
     def tokenizer(self) -> Any:
         return transformers.AutoTokenizer.from_pretrained(self.base, revision=self.revision, trust_remote_code=False)
@@ -62,6 +66,6 @@ def best_device() -> str:
 def has_bfloat16(device: str) -> bool:
     """Without hardware for it, bfloat16 is emulated and far slower than float32."""
     if device.startswith("cuda"):
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return device != "cpu" or bool(features.get("avx512_bf16") or features.get("amx_bf16"))
