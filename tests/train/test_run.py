@@ -31,10 +31,10 @@ FLOAT32 = {"bf16": False, "report_to": "none"}
 def by_length(monkeypatch):
     """A random model never earns a real reward, and would learn nothing."""
 
-    async def reward(self, case, reply):
-        return len(reply.text) % 5 / 5
+    async def reward(self, samples):
+        return [len(reply.text) % 5 / 5 for _, reply in samples]
 
-    monkeypatch.setattr(gspo.Reward, "__call__", reward)
+    monkeypatch.setattr(gspo.Reward, "of_batch", reward)
 
 
 def weights(folder):
@@ -164,6 +164,7 @@ def test_the_large_recipes_run_sharded_over_two_processes(name, models, traces, 
         command, capture_output=True, text=True, timeout=400, env=os.environ | {"OMP_NUM_THREADS": "1"}
     )
     assert done.returncode == 0, done.stderr[-4000:]
+    assert all(line.startswith((*made.stages, "  left out", "Use it")) for line in done.stdout.splitlines())
     assert done.stdout.count("Use it with") == 1 and done.stderr.count("sharded over 2 processes") == len(made.stages)
     start, end = (dreamenv.EmbeddedModel(folder).chat for folder in (models["hybrid"], str(made.output)))
     assert not end.plain and not same(start.engine.network.state_dict(), end.engine.network.state_dict())
@@ -174,15 +175,57 @@ def test_the_large_recipes_run_sharded_over_two_processes(name, models, traces, 
     [
         (["cpt", "-o", "out"], "Name the traces"),
         (["cpt", "missing.jsonl", "-o", "out"], "missing.jsonl: cannot be read"),
-        (["cpt", "traces.jsonl", "-o", "."], "is not empty"),
+        (["cpt", "traces.jsonl", "-o", "."], "holds the input traces.jsonl"),
         (["cpt", "traces.jsonl", "-o", "out", "--window", 9999], "at most 2048"),
         (["sft", "traces.jsonl", "-o", "out", "--tagged"], "needs a teacher"),
         (["rl", "traces.jsonl", "-o", "out", "--judge-model", "m"], "needs both"),
+        (["rl", "traces.jsonl", "-o", "out", "--judge-model", "m", "--judge-base-url", "x"], "should look like"),
+        (["cpt", "traces.jsonl", "-o", "out", "--document", "no.md"], "no.md: cannot be read"),
+        (["cpt", "traces.jsonl", "-o", "traces.jsonl/out"], "cannot be written"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(cli, models, traces, arguments, message):
     result = cli("train", *arguments, "--model", models["attention"])
     assert result.code == 2 and message in result.err
+
+
+@pytest.mark.parametrize(
+    ("stages", "message"),
+    [
+        ({"cpt": {}, "rl": {"trainer": {"bta": 1}}}, "rl.trainer: GRPOConfig has no 'bta'. Did you mean 'beta'"),
+        ({"cpt": {"trainer": {"output_dir": "."}}}, "cannot be set"),
+        ({"cpt": {"trainer": {"adam_epsilon": "tiny"}}}, "cpt.trainer.adam_epsilon: .* number"),
+        ({"cpt": {"trainer": {"lr_scheduler_type": "bent"}}}, "cpt.trainer: bent"),
+        ({"rl": {"batch": 7}}, "takes 7 prompts"),
+        ({"cpt": {"learning_rate": 1e30}, "lora_rank": 0}, "the loss is nan"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(recipe, stages, message):
+    with pytest.raises(dreamenv.InputError, match=message):
+        train(made := recipe(**stages))
+    assert not (made.output / "cpt").exists()
+
+
+def test_a_single_update_teaches_something(recipe):
+    train(made := recipe(cpt={"batch": 9, "trainer": {"adam_epsilon": "1e-8"}}))
+    assert any(tensor.any() for key, tensor in weights(made.output).items() if "lora_B" in key)
+
+
+def test_the_result_names_its_start_holds_no_path_and_spares_other_files(recipe, models, tmp_path):
+    stages = {"lora_rank": 0, "cpt": {"epochs": 0.1}, "sft": {"epochs": 0.1}}
+    train(made := recipe(**stages))
+    (made.output / "my-config.json").write_text("{}")
+    train(recipe(**stages, temperature=0.1))
+    files = {path.name: path.read_text(errors="replace") for path in made.output.iterdir() if path.is_file()}
+    assert "my-config.json" in files and '"temperature":0.1' in files["dreamenv.json"]
+    assert f"`{Path(models['attention']).name}`" in files["README.md"]
+    assert not [name for name, text in files.items() if str(tmp_path.parent) in text]
+
+
+def test_an_adapter_whose_base_has_moved_says_so(recipe, tmp_path):
+    (tmp_path / "adapter_config.json").write_text(json.dumps({"base_model_name_or_path": str(tmp_path / "gone")}))
+    with pytest.raises(dreamenv.InputError, match=r"no base model at .*gone"):
+        train(recipe(model=str(tmp_path), cpt={}))
 
 
 def test_a_model_is_not_trained_into_its_own_folder(recipe, models, tmp_path):

@@ -60,6 +60,12 @@ def test_cpt_reads_a_trajectory_in_one_pass_with_loss_on_its_observations(recipe
     assert packed.labels.count(student.end) == 4  # the one in the file stays text
 
 
+def test_half_a_surrogate_pair_is_no_obstacle(recipe, traces):
+    traces.write_text(traces.read_text().replace("\\tnote", "\\t\\ud83d"))
+    sampler, [questions, *_] = sampled(recipe(cpt={"masking": False}), "whole")
+    assert "1\t?" in sampler.student.encoder.tokenizer.decode(questions[1].sample.answer)
+
+
 def test_masked_turns_stay_as_context(recipe, traces):
     call = {"name": "say", "arguments": {"text": "one two three"}}
     turns = [dreamenv.Turn(action=call, observation={"text": "say text one two three"})] * 9

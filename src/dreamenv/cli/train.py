@@ -1,7 +1,9 @@
 """`dreamenv train`."""
 
+import os
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,7 +28,7 @@ Traces = Annotated[
     list[Path] | None, Argument(metavar="[TRACES.jsonl]...", help="By default the world's own.", show_default=False)
 ]
 JudgeModel = Annotated[str | None, Option(help="Grades predictions. Without one, rules do.")]
-JudgeUrl = Annotated[str | None, Option(help="The judge's endpoint.")]
+JudgeUrl = Annotated[str | None, Option(help="The judge's endpoint. [env: DREAMENV_JUDGE_API_KEY]")]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def sft(
     options: TrainOptions,
     traces: Traces = None,
     teacher_model: Annotated[str | None, Option(help="Writes the reasoning. Without one, answers are plain.")] = None,
-    teacher_base_url: Annotated[str | None, Option(help="The teacher's endpoint.")] = None,
+    teacher_base_url: Annotated[str | None, Option(help="Its endpoint. [env: DREAMENV_API_KEY]")] = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeUrl = None,
 ) -> None:
@@ -120,8 +122,9 @@ def _run(recipe: "Recipe", force: bool) -> None:
     if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
         raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
     logged = -float("inf")
-    with working("Loading") as progress:
-        from dreamenv.train.run import is_leader, train
+    speaks = os.environ.get("RANK", "0") == "0"  # launchers give their processes one terminal
+    with working("Loading") if speaks else nullcontext(tell) as progress:
+        from dreamenv.train.run import train
 
         def report(text: str) -> None:
             nonlocal logged
@@ -131,7 +134,7 @@ def _run(recipe: "Recipe", force: bool) -> None:
                 tell(text)
 
         stages = train(recipe, report, force)
-    if not is_leader():
+    if not speaks:
         return
     for name, counts in stages.items():
         show(f"{name}: {sum(counts['turns'].values()):,} turns, {counts['tokens']:,} tokens an epoch")

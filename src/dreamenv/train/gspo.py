@@ -1,18 +1,19 @@
 """GSPO on TRL, with each prompt computed once for all of its samples."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 import torch
-from datasets import Dataset
+from datasets import Dataset  # type: ignore[import-untyped]
 from transformers import DynamicCache
-from trl import GRPOConfig, GRPOTrainer
-from trl.models import unwrap_model_for_generation
+from trl.models.utils import unwrap_model_for_generation
+from trl.trainer.grpo_trainer import GRPOTrainer
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Case, Reply, Request
 from dreamenv.simulate.blocking import wait
+from dreamenv.train.overrides import settings_of
 from dreamenv.train.packs import Sample, can_branch, logits, pack
 from dreamenv.train.prepare import Rows
 from dreamenv.train.recipe import Rl
@@ -29,10 +30,14 @@ GSPO = {
 }
 
 
-class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):  # type: ignore[misc]
+class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):
     """A prompt in its data set is the number of a row, whose tokens are already those of simulation."""
 
     rows: Rows
+    model: Any
+
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to Hugging Face."""
 
     def _tokenize_prompts(self, prompts: list[str]) -> tuple[list[list[int]], None]:
         return [self.rows[int(number)]["prompt"] for number in prompts], None
@@ -40,8 +45,8 @@ class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):  # type: ignore[misc]
     def _generate_single_turn(self, prompt_ids: list[list[int]], images: Any, num_generations: int) -> Any:
         if self.use_vllm or self.is_fsdp_enabled or self.is_deepspeed_enabled:  # these keep their processes in step
             with self.accelerator.autocast():
-                return super()._generate_single_turn(prompt_ids, images, num_generations)
-        options = {"generation_kwargs": self.generation_kwargs}
+                return super()._generate_single_turn(prompt_ids, images, num_generations)  # type: ignore[no-untyped-call]
+        options: dict[str, Any] = {"generation_kwargs": self.generation_kwargs}
         with unwrap_model_for_generation(self.model_wrapped, self.accelerator, **options) as network, torch.no_grad():
             groups = [self._sample(network, prompt, len(list(same))) for prompt, same in groupby(prompt_ids)]
         return [completion for group in groups for completion in group], None, None
@@ -50,7 +55,7 @@ class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):  # type: ignore[misc]
         tokens, cache = torch.tensor([prompt], device=self.accelerator.device), DynamicCache(config=network.config)
         with self.accelerator.autocast():
             network(input_ids=tokens[:, :-1], cache=cache, logits_to_keep=1)
-            cache.reorder_cache(tokens.new_zeros(count))
+            cache.reorder_cache(tokens.new_zeros(count))  # type: ignore[arg-type]
             tokens = tokens.repeat(count, 1)
             inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "cache": cache}
             written = network.generate(**inputs, generation_config=self.generation_config)[:, len(prompt) :].tolist()
@@ -88,20 +93,16 @@ class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):  # type: ignore[misc]
 
 
 def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, Any]) -> Any:
-    reward, tokenizer = Reward.of(stage.judge), student.encoder.tokenizer
+    reward, tokenizer = Reward(stage.judge), student.encoder.tokenizer
 
-    async def worth(number: str, tokens: list[int]) -> float | None:
+    def read(number: str, tokens: list[int]) -> tuple[Case, Reply]:
         case, finished = Case(**rows[int(number)]["case"]), tokens[-1] in trainer.eos_token_ids
         text = tokenizer.decode(tokens[:-1] if finished else tokens, clean_up_tokenization_spaces=False)
-        return await reward(case, Reply(Request(case.messages).begun + text, finished=finished))
+        return case, Reply(Request(case.messages).begun + text, finished=finished)
 
     def total(prompts: Sequence[str], completion_ids: Sequence[list[int]], **_: Any) -> list[float | None]:
         """One function, since TRL would add a missing rubric as 0, where it leaves out a missing total."""
-
-        async def together() -> list[float | None]:
-            return await asyncio.gather(*map(worth, prompts, completion_ids))
-
-        return wait(together())
+        return wait(reward.of_batch(map(read, prompts, completion_ids)))
 
     own = {
         "num_generations": stage.samples,
@@ -113,9 +114,12 @@ def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, A
         "temperature": stage.temperature,
         "save_steps": 5 * stage.updates,  # between generations, so that a resumed run samples the same
     }
-    settings = GRPOConfig(
-        **GSPO | arguments | {name: value for name, value in own.items() if name not in stage.trainer}
-    )
+    settings = settings_of("rl", stage, GSPO | arguments | own)
+    if len(rows) < (needed := settings.generation_batch_size // settings.num_generations):
+        raise InputError(
+            f"rl: a batch takes {needed} prompts, one from each trajectory, and the data gives {len(rows)}."
+            " Add trajectories, or use a smaller 'batch' or fewer processes."
+        )
     trainer = SharedPromptTrainer(
         model=student.network(settings.bf16),
         reward_funcs=total,

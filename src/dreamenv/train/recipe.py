@@ -1,13 +1,17 @@
 """The recipe: which model, which data, and which stages."""
 
+import os
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import Record, check_version
 from dreamenv.core.world import bundled_worlds
 from dreamenv.core.yamlfile import read_yaml
+from dreamenv.models import EndpointModel
+from dreamenv.models.embedded import POCKET
 
 STAGES = ("cpt", "sft", "rl")
 
@@ -42,6 +46,15 @@ class Endpoint(Record):
     model: str
     base_url: str
 
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_url(cls, base_url: str) -> str:
+        try:
+            EndpointModel("", base_url)
+        except InputError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+        return base_url
+
 
 class Stage(Record):
     data: list[Data] = Field(min_length=1)
@@ -64,6 +77,12 @@ class Sft(Stage):
     judge: Endpoint | None = None
     candidates: int = Field(default=3, gt=0)
     threshold: float = Field(default=0.6, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _judges_a_teacher(self) -> Self:
+        if self.judge and not self.teacher:
+            raise ValueError("a judge grades a teacher's predictions, so name a teacher too")
+        return self
 
 
 class Rl(Stage):
@@ -91,7 +110,7 @@ class Recipe(Record):
     temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """The trained model's default in simulation."""
     compile: bool = False
-    seed: int = 0
+    seed: int = Field(default=0, ge=0, lt=2**32)
     cpt: Cpt | None = None
     sft: Sft | None = None
     rl: Rl | None = None
@@ -116,15 +135,19 @@ def read_recipe(path: Path) -> Recipe:
     """Its paths are relative to the file."""
     recipe, folder = read_yaml(Recipe, path), path.parent
 
-    def placed(data: Data) -> Data:
-        bundled = str(data.world) in bundled_worlds() and not (folder / str(data.world)).is_file()
-        world = data.world if bundled or not data.world else folder / data.world
-        return data.model_copy(update={"traces": data.traces and folder / data.traces, "world": world})
+    def beside(name: Path) -> Path:
+        return folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib's raises for an unknown user)
 
-    changes: dict[str, object] = {"output": folder / recipe.output}
-    if recipe.model and (folder / recipe.model).is_dir():
-        changes["model"] = str(folder / recipe.model)
+    def placed(data: Data) -> Data:
+        world = data.world
+        if world and (beside(world).is_file() or str(world).lower() not in bundled_worlds()):
+            world = beside(world)
+        return data.model_copy(update={"traces": data.traces and beside(data.traces), "world": world})
+
+    changes: dict[str, object] = {"output": beside(recipe.output)}
+    if recipe.model and recipe.model != POCKET and beside(Path(recipe.model)).is_dir():
+        changes["model"] = str(beside(Path(recipe.model)).resolve())
     for name, stage in recipe.stages.items():
-        documents = {"documents": [folder / path for path in stage.documents]} if isinstance(stage, Cpt) else {}
+        documents = {"documents": [beside(path) for path in stage.documents]} if isinstance(stage, Cpt) else {}
         changes[name] = stage.model_copy(update={"data": [placed(data) for data in stage.data], **documents})
     return recipe.model_copy(update=changes)

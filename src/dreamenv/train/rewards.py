@@ -1,38 +1,66 @@
 """What a sampled reply is worth, from 0 to 1."""
 
-from dataclasses import dataclass
+import asyncio
+import os
+from collections.abc import Iterable
 from statistics import fmean
 
-from dreamenv.core.errors import BadReply
-from dreamenv.core.protocols import Case, Reply, Scorer
+from dreamenv.core.errors import BadReply, NoUsableReply, SimulatorError
+from dreamenv.core.protocols import Case, Reply
 from dreamenv.core.wire import read_reply
 from dreamenv.evaluate.judge import Judge
 from dreamenv.evaluate.metrics import measure
-from dreamenv.models import open_model
+from dreamenv.models import EndpointModel, Settings
 from dreamenv.train.recipe import Endpoint
 
 RUBRIC_SHARE = 0.9
+PATIENCE = 24
+"""Samples in a row that a judge may answer with no valid verdict."""
 
 
-@dataclass(frozen=True)
 class Reward:
-    judge: Scorer | None = None
+    def __init__(self, judge: Endpoint | None = None) -> None:
+        self._judge, self._ungraded = _open(judge) if judge else None, 0
 
-    @classmethod
-    def of(cls, judge: Endpoint | None) -> "Reward":
-        return cls(Judge(open_model(judge.model, judge.base_url, plain=False)) if judge else None)
+    async def of_batch(self, samples: Iterable[tuple[Case, Reply]]) -> list[float | None]:
+        """None where the judge failed. Raises if it is down, or has stopped giving verdicts."""
+        failures: list[SimulatorError] = []
+        graded = False
 
-    async def __call__(self, case: Case, reply: Reply) -> float | None:
-        """None if the judge failed. The judge sees the answer alone, so reasoning cannot flatter it."""
-        try:
-            prediction, _ = read_reply(reply)
-        except BadReply:
-            return 0.0
+        async def worth(case: Case, reply: Reply) -> float | None:
+            nonlocal graded
+            try:
+                prediction, _ = read_reply(reply)  # the answer alone, so that reasoning cannot flatter the judge
+            except BadReply:
+                return 0.0
+            try:
+                score = await self._score(case, prediction)
+            except SimulatorError as failure:
+                failures.append(failure)
+                return None
+            graded = True
+            return score
+
+        scores = await asyncio.gather(*(worth(*sample) for sample in samples))
+        self._ungraded = 0 if graded else self._ungraded + len(failures)
+        outages = [failure for failure in failures if not isinstance(failure, NoUsableReply)]
+        if failures and not graded and (outages or self._ungraded >= PATIENCE):
+            cause = str((outages or failures)[0]).replace("DREAMENV_API_KEY", "DREAMENV_JUDGE_API_KEY")
+            cause = cause.replace("--base-url", "its base URL").replace("--model", "its name")
+            raise SimulatorError(f"The judge is not grading. {cause} Then run this again to resume.")
+        return scores
+
+    async def _score(self, case: Case, prediction: str) -> float:
         scores = measure(case, prediction)
-        if not self.judge:  # all or nothing would leave most groups of samples with nothing to tell them apart
+        if not self._judge:  # all or nothing would leave most groups of samples with nothing to tell them apart
             return fmean([scores["masked"], scores.get("changed_lines", scores["masked"])])
-        grades = await self.judge.score(case, prediction)
-        if grades is None:
-            return None
-        rubric = (1 + 4 * fmean(grades.values())) / 5  # the paper's 5 to 25, out of 25
+        verdict = await self._judge.verdict(case, prediction)
+        rubric = fmean(verdict.grades.values()) / 5  # the paper's 5 to 25, out of 25
         return RUBRIC_SHARE * rubric + (1 - RUBRIC_SHARE) * scores["masked"]
+
+
+def _open(judge: Endpoint) -> Judge:
+    """With the key and the sampling of the benchmark's judge. OpenAI's key goes to OpenAI and nowhere else."""
+    is_openai = f"{judge.base_url.strip().lower()}/".startswith("https://api.openai.com/")
+    key = os.environ.get("DREAMENV_JUDGE_API_KEY") or (os.environ.get("OPENAI_API_KEY") if is_openai else None)
+    return Judge(EndpointModel(judge.model, judge.base_url, key, Settings(top_p=1, top_k=0)))

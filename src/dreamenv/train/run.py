@@ -1,26 +1,27 @@
 """Running a recipe's stages in turn. Run again, it goes on from where it stopped."""
 
-import copy
 import hashlib
-import json
+import math
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from accelerate import PartialState
+from accelerate import PartialState  # type: ignore[import-untyped]
 from torch.distributed.tensor import DTensor
 from transformers import PrinterCallback, TrainerCallback
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import json_or_none, read_text, write_text
 from dreamenv.core.trajectory import digest
 from dreamenv.models import ScriptedModel
 from dreamenv.models.embedded import fingerprint, locate
 from dreamenv.models.weights import best_device, has_bfloat16
 from dreamenv.simulate.simulator import load
+from dreamenv.train.output import DONE, WORK, check_apart, claimed, is_done, last_checkpoint
+from dreamenv.train.overrides import overrides
 from dreamenv.train.prepare import Rows, prepare
 from dreamenv.train.recipe import Cpt, Recipe, Rl, Stage
 from dreamenv.train.saving import describe, publish, save_stage
@@ -29,8 +30,6 @@ from dreamenv.train.supervised import supervised_trainer
 
 LEARNING_RATES = {"cpt": 1e-3, "sft": 5e-4, "rl": 5e-5}
 """For an adapter. Whole weights get a twentieth of these."""
-WORK = "training"
-RUN, DONE = "run.json", "done"
 
 Report = Callable[[str], None]
 
@@ -40,60 +39,58 @@ def train(recipe: Recipe, report: Report = lambda text: None, force: bool = Fals
     # The other processes wait while the first prepares the data, which with a teacher can take days.
     state = PartialState(cpu=best_device() == "cpu", timeout=timedelta(days=7))
     report = report if state.is_main_process else lambda text: None
-    _check_output(recipe)
-    student = Student.open(recipe, recipe.model, recipe.revision)
-    setup = digest(fingerprint(*locate(recipe.model, recipe.revision)), state.num_processes)
-    counts: dict[str, Any] = {}
-    setups = {name: (setup := _setup(setup, recipe, stage)) for name, stage in recipe.stages.items()}
+    first = student = Student.open(recipe, recipe.model, recipe.revision)
+    place = locate(recipe.model, recipe.revision)
+    files = [path for stage in recipe.stages.values() for path in _files(stage)]
+    worlds = [data.world for stage in recipe.stages.values() for data in stage.data if data.world]
+    check_apart(recipe.output, [Path(place[0]), Path(first.weights.base), *files, *worlds])
+    setup, setups = digest(fingerprint(*place), state.num_processes), {}
     for name, stage in recipe.stages.items():
-        folder, work = recipe.output / name, recipe.output / WORK / name
+        overrides(name, stage)
+        setups[name] = setup = _setup(setup, recipe, stage)
+    counts: dict[str, Any] = {}
+    with claimed(recipe.output, setups, force) if state.is_main_process else nullcontext():
+        for name, stage in recipe.stages.items():
+            folder, work = recipe.output / name, recipe.output / WORK / name
 
-        def tell(text: str, name: str = name) -> None:
-            report(f"{name}: {text}")
+            def tell(text: str, name: str = name) -> None:
+                report(f"{name}: {text}")
 
-        with state.main_process_first():
-            _claim(work, setups[name], force and state.is_main_process)
-            prepare(student, stage, work, tell)
-        rows = Rows(work)
-        counts[name] = {key: value for key, value in rows.counts.items() if key != "sizes"}
-        if not ((work / DONE).exists() and folder.is_dir()):
-            trainer = make_trainer(student, name, stage, rows, work)
-            trainer.remove_callback(PrinterCallback)
-            trainer.add_callback(_Progress(tell))
-            trainer.train(resume_from_checkpoint=_last_checkpoint(work))
-            if state.is_main_process:
-                shutil.rmtree(folder, ignore_errors=True)
-            state.wait_for_everyone()
-            save_stage(trainer, student, folder)
-            if state.is_main_process:
-                describe(student, counts, folder)
-                (work / DONE).touch()
-                for checkpoint in work.glob("checkpoint-*"):
-                    shutil.rmtree(checkpoint)
-            del trainer
-            state.wait_for_everyone()
-        student = Student.open(recipe, str(folder), None)
-    if state.is_main_process:
-        publish(student, folder, recipe.output)
+            with state.main_process_first():
+                prepare(student, stage, work, tell)
+            rows = Rows(work)
+            counts[name] = {key: value for key, value in rows.counts.items() if key != "sizes"}
+            if not is_done(recipe.output, name):
+                trainer = make_trainer(student, name, stage, rows, work)
+                trainer.remove_callback(PrinterCallback)
+                trainer.add_callback(_Progress(name, tell))
+                trainer.train(resume_from_checkpoint=last_checkpoint(work))
+                if state.is_main_process:
+                    (work / DONE).unlink(missing_ok=True)
+                    shutil.rmtree(folder, ignore_errors=True)
+                state.wait_for_everyone()
+                save_stage(trainer, student, folder)
+                if state.is_main_process:
+                    describe(first, counts, folder)
+                    (work / DONE).touch()
+                    for checkpoint in work.glob("checkpoint-*"):
+                        shutil.rmtree(checkpoint)
+                del trainer
+                state.wait_for_everyone()
+            student = Student.open(recipe, str(folder.resolve()), None)
+        if state.is_main_process:
+            publish(student, folder, recipe.output)
+            describe(first, counts, recipe.output)  # anew, since the default temperature may have been changed
     return counts
 
 
-def is_leader() -> bool:
-    """Whether this is the one process, of those that train together, that should speak."""
-    return bool(PartialState().is_main_process)
-
-
-def _check_output(recipe: Recipe) -> None:
-    output = recipe.output.resolve()
-    if recipe.model and Path(recipe.model).resolve().is_relative_to(output):
-        raise InputError(f"{recipe.output}: holds the model to start from. Choose another output folder.")
-    if output.exists() and not (output / WORK).is_dir() and (output.is_file() or any(output.iterdir())):
-        raise InputError(f"{recipe.output}: is not empty, and is not a training run. Choose another output folder.")
+def _files(stage: Stage) -> list[Path]:
+    return [data.traces for data in stage.data if data.traces] + (stage.documents if isinstance(stage, Cpt) else [])
 
 
 def _setup(before: str, recipe: Recipe, stage: Stage) -> str:
     """Names all that decides a stage's result, by content rather than by place."""
-    files = [data.traces for data in stage.data if data.traces] + (stage.documents if isinstance(stage, Cpt) else [])
+    files = _files(stage)
     worlds = [load(data.world, ScriptedModel()).pipeline.content for data in stage.data if data.world]
     own = stage.model_dump(exclude={"data": {"__all__": {"traces", "world"}}, "documents": True})
     return digest(
@@ -107,20 +104,6 @@ def _hash(path: Path) -> str:
             return hashlib.file_digest(file, "blake2b").hexdigest()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-
-
-def _claim(work: Path, setup: str, force: bool) -> None:
-    mark = json.dumps({"version": 1, "setup": setup})
-    if (work / RUN).exists() and read_text(work / RUN) != mark:
-        # Until training has saved something, there is nothing to lose.
-        if not force and ((work / DONE).exists() or _last_checkpoint(work)):
-            raise InputError(
-                f"{work.parent.parent}: its {work.name} stage was begun with other settings, data or processes."
-                " Choose another output folder, or pass --force to do the stage again."
-            )
-        shutil.rmtree(work)
-    if not (work / RUN).exists():
-        write_text(work / RUN, [mark])
 
 
 def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Path) -> Any:
@@ -140,24 +123,19 @@ def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Pa
         "logging_steps": 1,
         "report_to": "tensorboard",
         "disable_tqdm": True,
-        **copy.deepcopy(stage.trainer),  # transformers writes into the nested ones
+        "logging_nan_inf_filter": False,
     }
     if not isinstance(stage, Rl):
-        return supervised_trainer(student, stage, rows, arguments)
+        return supervised_trainer(student, name, stage, rows, arguments)
     from dreamenv.train.gspo import gspo_trainer
 
     return gspo_trainer(student, stage, rows, arguments)
 
 
-def _last_checkpoint(work: Path) -> str | None:
-    """The trainer's state is written last, so a checkpoint without it is torn."""
-    whole = [path.parent for path in work.glob("checkpoint-*/trainer_state.json") if json_or_none(read_text(path))]
-    return str(max(whole, key=lambda path: int(path.name.rpartition("-")[2]))) if whole else None
-
-
 class _Progress(TrainerCallback):
-    def __init__(self, tell: Report) -> None:
-        self._tell, self._smoothed = tell, dict[str, float]()
+    def __init__(self, stage: str, tell: Report) -> None:
+        self._stage, self._tell, self._mean = stage, tell, 0.0
+        self._figure, self._seen = "reward" if stage == "rl" else "loss", 0
 
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
         self._began, self._first = time.monotonic(), state.global_step
@@ -166,12 +144,14 @@ class _Progress(TrainerCallback):
         self._tell(f"from step {state.global_step} of {state.max_steps}{processes}")
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
-        name, done = (
-            "reward" if "reward" in logs or "reward" in self._smoothed else "loss",
-            state.global_step - self._first,
-        )
-        if name in logs and done and logs[name] == logs[name]:  # a reward is NaN when the judge failed throughout
-            old = self._smoothed.get(name, logs[name])
-            self._smoothed[name] = mean = old + (logs[name] - old) / min(done, 20)
+        if not math.isfinite(logs.get("loss", 0)):
+            raise InputError(
+                f"{self._stage}: the loss is {logs['loss']} at step {state.global_step}. Lower the learning rate."
+            )
+        done = state.global_step - self._first
+        if done and logs.get(self._figure) is not None:  # only a step that draws graded samples has a reward
+            self._seen += 1
+            self._mean += (logs[self._figure] - self._mean) / min(self._seen, 20)
             minutes = (time.monotonic() - self._began) / done * (state.max_steps - state.global_step) / 60
-            self._tell(f"step {state.global_step} of {state.max_steps}, {name} {mean:.3f}, {minutes:.0f} min left")
+            step = f"step {state.global_step} of {state.max_steps}"
+            self._tell(f"{step}, {self._figure} {self._mean:.3f}, {minutes:.0f} min left")

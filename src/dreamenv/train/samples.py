@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_text
 from dreamenv.core.protocols import Case, Message
 from dreamenv.core.trajectory import Trajectory, digest
@@ -74,7 +75,10 @@ class Sampler:
     def one(self, pipeline: Pipeline, run: Trajectory) -> Iterator[Question]:
         """A single step, since turns that share a prefix make RL collapse."""
         open_ones = [index for index, step in enumerate(walk(pipeline, run)) if step.reaches_the_model]
-        chosen = random.Random(digest(self.student.recipe.seed, run.to_line())).choice(open_ones or [-1])
+        if not open_ones:
+            self.left_out["trajectories with no turn for the model"] += 1
+            return
+        chosen = random.Random(digest(self.student.recipe.seed, run.to_line())).choice(open_ones)
         for index, step in enumerate(walk(pipeline, run)):
             if index == chosen and (question := self._fitted(step, self._ask)):
                 yield question
@@ -133,5 +137,10 @@ class Sampler:
         start = shared_length(
             tokens, encoder.prompt([*messages[:-2], Message(role="assistant", content=MARKER + "\0"), messages[-1]])
         )
+        if self.student.end not in tokens[start:]:
+            raise InputError(
+                "cpt: the model's chat template does not end a turn with its eos_token."
+                " Set eos_token in its tokenizer_config.json to the token that does."
+            )
         end = tokens.index(self.student.end, start) + 1
         return Question(step.case(messages[:-2]), Sample(tokens[:start], tokens[start:end]))

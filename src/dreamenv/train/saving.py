@@ -14,6 +14,16 @@ from dreamenv.models.weights import Weights
 from dreamenv.train.student import Student
 
 ADAPTER = "adapter_model.safetensors"
+MODEL_FILES = (
+    ADAPTER,
+    "adapter_config.json",
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "model-?????-of-?????.safetensors",
+)
+"""Those of an earlier result that would be loaded along with a new one of another kind."""
 
 
 def save_stage(trainer: Any, student: Student, folder: Path) -> None:
@@ -22,12 +32,11 @@ def save_stage(trainer: Any, student: Student, folder: Path) -> None:
     if trainer.is_world_process_zero():
         (folder / "training_args.bin").unlink(missing_ok=True)  # a pickle, and it holds this machine's paths
         student.encoder.tokenizer.save_pretrained(folder)
-        (folder / "README.md").unlink(missing_ok=True)
 
 
 def publish(student: Student, stage: Path, folder: Path) -> None:
     """The last stage's model as the recipe's result. An adapter is halved in size, by keeping it in bfloat16."""
-    for old in (*folder.glob("*.safetensors"), *folder.glob("*.safetensors.index.json"), *folder.glob("*config.json")):
+    for old in [path for pattern in MODEL_FILES for path in folder.glob(pattern)]:
         old.unlink()
     weights = Weights.find(str(stage), None)
     if weights.adapter and student.recipe.merge:
@@ -43,7 +52,7 @@ def publish(student: Student, stage: Path, folder: Path) -> None:
 
 
 def describe(student: Student, stages: dict[str, Any], folder: Path) -> None:
-    """`stages` holds the counts of each stage so far."""
+    """`student` is the model that the run started from, and `stages` holds the counts of each stage so far."""
     base = student.weights.base
     is_folder = Path(base).is_dir()
     facts = {"pipeline_tag": "text-generation", "tags": ["dreamenv", "world-model"]}

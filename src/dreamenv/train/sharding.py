@@ -1,6 +1,6 @@
 """FSDP on CPUs, which torch supports and accelerate quietly replaces with plain data parallelism."""
 
-from accelerate import DistributedType, FullyShardedDataParallelPlugin, PartialState
+from accelerate import DistributedType, FullyShardedDataParallelPlugin, PartialState  # type: ignore[import-untyped]
 from transformers import Trainer
 
 

@@ -9,7 +9,7 @@ import transformers
 
 from dreamenv.core.errors import InputError
 from dreamenv.models.attention import stack_query_heads
-from dreamenv.models.embedded import locate
+from dreamenv.models.embedded import POCKET, locate
 from dreamenv.models.settings import Settings
 from dreamenv.models.tokens import Encoder
 from dreamenv.models.weights import Weights, best_device
@@ -40,7 +40,7 @@ class Student:
             encoder = Encoder(weights.tokenizer())
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-            raise InputError(f"Cannot load the model '{name}': {cause}. Name a Hugging Face id or a folder.") from None
+            raise InputError(f"Cannot load the model '{name or POCKET}': {cause}.") from None
         longest = config.get_text_config().max_position_embeddings
         window = recipe.window or weights.settings.window or min(longest, USUAL_WINDOW)
         if window > longest:
@@ -68,8 +68,7 @@ class Student:
     def settings(self) -> Settings:
         """How the trained model is to be run."""
         own = {"window": self.window, "plain": self.plain, "temperature": self.recipe.temperature}
-        inherited = self.weights.settings.model_dump(exclude_unset=True)
-        return Settings(**inherited | {name: value for name, value in own.items() if value is not None})
+        return self.weights.settings.model_copy(update={name: v for name, v in own.items() if v is not None})
 
     def network(self, bfloat16: bool) -> Any:
         """What learns is kept in float32, even where the rest is in bfloat16."""
@@ -88,7 +87,7 @@ class Student:
             if isinstance(module, peft.tuners.lora.LoraLayer):
                 module.cast_input_dtype_enabled = False  # autocast would only cast it back
             if self.recipe.compile and type(module).__name__ in base._no_split_modules:
-                module.compile(dynamic=True)  # type: ignore[attr-defined]
+                module.compile(dynamic=True)
         return network
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import Trainer, TrainingArguments
+from transformers import Trainer
 
+from dreamenv.train.overrides import settings_of
 from dreamenv.train.packs import Pack, logits
 from dreamenv.train.prepare import Rows
 from dreamenv.train.recipe import Stage
@@ -31,10 +32,15 @@ class PackTrainer(ShardingTrainer):
         return total * self.accelerator.num_processes / num_items_in_batch
 
 
-def supervised_trainer(student: Student, stage: Stage, rows: Rows, arguments: dict[str, Any]) -> Trainer:
-    own = {"per_device_train_batch_size": 1, "gradient_accumulation_steps": stage.batch, "num_train_epochs": 1}
-    own |= {"train_sampling_strategy": "sequential", "remove_unused_columns": False}  # type: ignore[dict-item]
-    settings = TrainingArguments(**own | arguments)
+def supervised_trainer(student: Student, name: str, stage: Stage, rows: Rows, arguments: dict[str, Any]) -> Trainer:
+    own = {
+        "per_device_train_batch_size": 1,
+        "gradient_accumulation_steps": stage.batch,
+        "num_train_epochs": 1,
+        "train_sampling_strategy": "sequential",
+        "remove_unused_columns": False,
+    }
+    settings = settings_of(name, stage, arguments | own)
 
     def collate(indexes: list[int]) -> dict[str, Any]:
         [packed] = (Pack(**rows[index]) for index in indexes)
@@ -42,7 +48,9 @@ def supervised_trainer(student: Student, stage: Stage, rows: Rows, arguments: di
         return {"pack": packed, "labels": labels, "shift_labels": labels}  # Trainer counts these, unshifted
 
     order = schedule(rows.counts["sizes"], stage.epochs, settings.world_size, student.recipe.seed)
-    trainer = PackTrainer(student.network(settings.bf16), settings, collate, order)  # type: ignore[arg-type]
+    if len(order) <= settings.world_size * settings.gradient_accumulation_steps:
+        settings.warmup_steps = 0  # warming up begins at a rate of 0, so the only update would teach nothing
+    trainer = PackTrainer(student.network(settings.bf16), settings, collate, order)
     trainer.model_accepts_loss_kwargs = True
     return trainer
 

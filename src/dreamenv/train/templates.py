@@ -18,7 +18,7 @@ def varied(messages: list[Message], domain: Domain, seed: str) -> list[Message]:
     system, chance = messages[0]["content"], random.Random(seed)
     if not system.startswith(_USUAL):
         return messages
-    _, rules, action_space = read_text(domain.prompt).rstrip().split("\n\n", 2)
-    for part in (rules, action_space)[: chance.randrange(3)]:
+    optional = read_text(domain.prompt).rstrip().split("\n\n", 2)[1:]
+    for part in optional[: chance.randrange(3)]:
         system = system.replace(f"\n\n{part}", "", 1)
     return [Message(role="system", content=chance.choice(_OPENINGS) + system.removeprefix(_USUAL)), *messages[1:]]
