@@ -3,6 +3,7 @@
 #   accelerate launch --num_processes 2 -m dreamenv train run recipes/adapt-agentworld.yaml
 #
 # The released model, served as docs/serving.md shows, is its own teacher, so it keeps its way of reasoning.
+# Paths are relative to this file, so copy it beside your world.yaml.
 version: 1
 model: Qwen/Qwen-AgentWorld-35B-A3B
 output: adapted

@@ -2,7 +2,8 @@
 #
 #   accelerate launch --num_processes 8 -m dreamenv train run recipes/qwen3.5-35b.yaml
 #
-# It departs from the paper in its data (yours, from `dreamenv prepare -o data`), its window, and its learning rates.
+# It departs from the paper in its start (not the Base model), its window, its learning rates and its data: yours, from
+# `dreamenv prepare -o recipes/data`, since paths are relative to this file.
 version: 1
 model: Qwen/Qwen3.5-35B-A3B
 output: world-model
