@@ -1,6 +1,5 @@
 """The options of `dreamenv bench`. Each has upstream's spelling, and ours too where the two differ."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,7 +98,7 @@ def judging_stage(
 ) -> "Judging":
     from dreamenv.core.files import validate
     from dreamenv.evaluate.bench.stages import Judging
-    from dreamenv.evaluate.judge import Judge
+    from dreamenv.evaluate.judge import Judge, judge_key
     from dreamenv.models import EndpointModel, Settings
 
     if not (name and base_url):
@@ -108,16 +107,10 @@ def judging_stage(
     given = {"top_p": 1, "top_k": 0, **{setting: value for setting, value in sampling.items() if value is not None}}
     settings = validate(Settings, given, "judge settings")
     try:
-        model = EndpointModel(name, base_url, api_key or _judge_key(base_url), settings, concurrency=concurrency)
+        model = EndpointModel(name, base_url, api_key or judge_key(base_url), settings, concurrency=concurrency)
     except InputError as error:
         raise InputError(f"For the judge: {about_the_judge(str(error))}") from None
     return Judging(Judge(model, prompts, attempts), concurrency)
-
-
-def _judge_key(base_url: str) -> str | None:
-    """OpenAI's key is often set for other programs, so it goes to OpenAI and nowhere else."""
-    is_openai = f"{base_url.strip().lower()}/".startswith("https://api.openai.com/")
-    return os.environ.get("DREAMENV_JUDGE_API_KEY") or (os.environ.get("OPENAI_API_KEY") if is_openai else None)
 
 
 def about_the_judge(advice: str) -> str:

@@ -1,8 +1,6 @@
 """`dreamenv train`."""
 
 import os
-import sys
-import time
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -12,14 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import progress, show, tell
 from dreamenv.cli.options import with_shared_options
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
     from dreamenv.train.recipe import Recipe
-
-LOG_SECONDS = 30
 
 app = typer.Typer(help="Train a world model. Run a command again to resume it.", no_args_is_help=True)
 
@@ -121,19 +117,11 @@ def _endpoint(role: str, model: str | None, base_url: str | None) -> dict[str, s
 def _run(recipe: "Recipe", force: bool) -> None:
     if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
         raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
-    logged = -float("inf")
     speaks = os.environ.get("RANK", "0") == "0"  # launchers give their processes one terminal
-    with working("Loading") if speaks else nullcontext(tell) as progress:
+    with progress("Loading") if speaks else nullcontext(tell) as update:
         from dreamenv.train.run import train
 
-        def report(text: str) -> None:
-            nonlocal logged
-            progress(text)
-            if not sys.stderr.isatty() and ("from step" in text or time.monotonic() - logged > LOG_SECONDS):
-                logged = time.monotonic()
-                tell(text)
-
-        stages = train(recipe, report, force)
+        stages = train(recipe, lambda text: tell(text) if "from step" in text else update(text), force)
     if not speaks:
         return
     for name, counts in stages.items():

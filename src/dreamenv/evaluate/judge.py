@@ -1,6 +1,7 @@
 """A language model that grades a prediction against the real observation, on five dimensions."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -72,6 +73,12 @@ class Judge:
 def sendable(messages: Sequence[Message]) -> list[Message]:
     """JSON can carry half a surrogate pair, as text cut in the middle of an emoji does, but a request cannot."""
     return [Message(role=m["role"], content=m["content"].encode(errors="replace").decode()) for m in messages]
+
+
+def judge_key(base_url: str) -> str | None:
+    """OpenAI's key is often set for other programs, so it goes to OpenAI and nowhere else."""
+    is_openai = f"{base_url.strip().lower()}/".startswith("https://api.openai.com/")
+    return os.environ.get("DREAMENV_JUDGE_API_KEY") or (os.environ.get("OPENAI_API_KEY") if is_openai else None)
 
 
 def read_verdict(reply: Reply, turns_left_out: int = 0) -> Verdict:

@@ -18,14 +18,16 @@ from dreamenv.simulate.simulator import Simulator, load_start
 
 def simulator_for(run: Trajectory, world: Simulator | Model) -> Simulator:
     """`world` itself or, given only a model, the world that the recording began in."""
-    if isinstance(world, Simulator):
-        return world
-    if "start" not in run.meta:
-        # An imported log tells the model of its tools, but is not trusted to refuse a call.
-        tools = list({tool["name"]: _tool(tool) for tool in declared_tools(run)}.values())
-        start: Any = {"domain": run.domain, "tools": tools, "inferred": {"tools": "from a log"}}
-        run = run.model_copy(update={"meta": {"start": start}})
-    return load_start(run, world)
+    return world if isinstance(world, Simulator) else load_start(with_start(run), world)
+
+
+def with_start(run: Trajectory) -> Trajectory:
+    """An imported log tells the model of its tools, but is not trusted to refuse a call."""
+    if "start" in run.meta:
+        return run
+    tools = list({tool["name"]: _tool(tool) for tool in declared_tools(run)}.values())
+    start: Any = {"domain": run.domain, "tools": tools, "inferred": {"tools": "from a log"}}
+    return run.model_copy(update={"meta": {**run.meta, "start": start}})
 
 
 def domain_for(run: Trajectory, world: Simulator | Model) -> Domain | None:

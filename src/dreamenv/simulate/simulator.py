@@ -8,7 +8,7 @@ from typing import Self
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import validate
 from dreamenv.core.protocols import Model
-from dreamenv.core.trajectory import Trajectory, Turn, read_trajectories
+from dreamenv.core.trajectory import Trajectory, read_trajectories
 from dreamenv.core.world import Tool, World, find_world
 from dreamenv.core.yamlfile import place_in, read_yaml
 from dreamenv.domains import NAMES, Domain, find_domain
@@ -120,7 +120,7 @@ def read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
         try:
             if run.domain.lower() != domain.name and not (domain.calls_tools and run.domain == "mcp"):
                 raise InputError(f"it is from the {run.domain} domain, not {domain.name}.")
-            turns = [Turn(action=domain.action(turn.action), observation=turn.observation) for turn in run.turns]
+            turns = [turn.model_copy(update={"action": domain.action(turn.action)}) for turn in run.turns]
         except InputError as error:
             raise InputError(f"{path}: trajectory {number}: {error}") from None
         yield run.model_copy(update={"turns": turns})

@@ -1,14 +1,13 @@
 """What a sampled reply is worth, from 0 to 1."""
 
 import asyncio
-import os
 from collections.abc import Iterable
 from statistics import fmean
 
 from dreamenv.core.errors import BadReply, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Case, Reply
 from dreamenv.core.wire import read_reply
-from dreamenv.evaluate.judge import Judge
+from dreamenv.evaluate.judge import Judge, judge_key
 from dreamenv.evaluate.metrics import measure
 from dreamenv.models import EndpointModel, Settings
 from dreamenv.train.recipe import Endpoint
@@ -60,7 +59,4 @@ class Reward:
 
 
 def _open(judge: Endpoint) -> Judge:
-    """With the key and the sampling of the benchmark's judge. OpenAI's key goes to OpenAI and nowhere else."""
-    is_openai = f"{judge.base_url.strip().lower()}/".startswith("https://api.openai.com/")
-    key = os.environ.get("DREAMENV_JUDGE_API_KEY") or (os.environ.get("OPENAI_API_KEY") if is_openai else None)
-    return Judge(EndpointModel(judge.model, judge.base_url, key, Settings(top_p=1, top_k=0)))
+    return Judge(EndpointModel(judge.model, judge.base_url, judge_key(judge.base_url), Settings(top_p=1, top_k=0)))

@@ -91,7 +91,8 @@ def _files(stage: Stage) -> list[Path]:
 def _setup(before: str, recipe: Recipe, stage: Stage) -> str:
     """Names all that decides a stage's result, by content rather than by place."""
     files = _files(stage)
-    worlds = [load(data.world, ScriptedModel()).pipeline.content for data in stage.data if data.world]
+    pipelines = [load(data.world, ScriptedModel()).pipeline for data in stage.data if data.world]
+    worlds = [(pipeline.content, pipeline.prompter.templates) for pipeline in pipelines]
     own = stage.model_dump(exclude={"data": {"__all__": {"traces", "world"}}, "documents": True})
     return digest(
         before, recipe.model_dump(include={"lora_rank", "window", "plain", "seed"}), own, worlds, [*map(_hash, files)]

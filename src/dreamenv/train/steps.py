@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Case, Message
 from dreamenv.core.trajectory import Trajectory, Turn, digest, read_trajectories
+from dreamenv.evaluate.baselines import name_of
+from dreamenv.evaluate.starts import history_for, with_start
 from dreamenv.models import ScriptedModel
 from dreamenv.simulate.history import History
 from dreamenv.simulate.pipeline import Pipeline
@@ -49,7 +51,7 @@ class Step:
 
 
 def walk(pipeline: Pipeline, run: Trajectory) -> Iterator[Step]:
-    history = History(pipeline.start)
+    history = history_for(run, pipeline)
     for recorded in run.turns:
         turn = Turn(action=pipeline.domain.action(recorded.action), observation=recorded.observation)
         if recorded.target and recorded.observation.origin != "generated":
@@ -64,20 +66,17 @@ def episodes(data: Data, seed: int) -> Iterator[tuple[Pipeline, Trajectory]]:
     known = list(home.recordings.runs) if home else []
     runs = list(known)
     if data.traces:
-        runs = list(read_runs(data.traces, home.domain) if home else read_trajectories(data.traces))
+        runs = list(read_runs(data.traces, home.domain) if home else map(with_start, read_trajectories(data.traces)))
     runs = [run for run in runs if data.domain is None or run.domain.lower() == data.domain.lower()]
     if not runs:
         raise InputError(f"{data.traces or data.world}: has no {data.domain or 'recorded'} trajectories to train on.")
     chance.shuffle(runs)
     peers = defaultdict(list)
     for run in known if home else runs:
-        peers[_environment(run, home)].append((_content(run), run))
+        peers[_environment(run, home)].append((name_of(run), run))
     for run in runs:
-        name, candidates, count = (
-            _content(run),
-            peers[_environment(run, home)],
-            MOST_EXAMPLES if home else data.examples,
-        )
+        name, candidates = name_of(run), peers[_environment(run, home)]
+        count = MOST_EXAMPLES if home else data.examples
         drawn = chance.sample(candidates, min(count + 1, len(candidates)))
         examples = [other for content, other in drawn if content != name][:count]
         if home:
@@ -90,10 +89,6 @@ def episodes(data: Data, seed: int) -> Iterator[tuple[Pipeline, Trajectory]]:
 def _began_alike(run: Trajectory, others: Sequence[Trajectory]) -> bool:
     start = start_of(run)
     return (start.state is not None or start.files is not None) and all(start_of(other) == start for other in others)
-
-
-def _content(run: Trajectory) -> str:
-    return digest([(turn.action.root, turn.observation.text) for turn in run.turns])
 
 
 def _environment(run: Trajectory, home: Pipeline | None) -> str:

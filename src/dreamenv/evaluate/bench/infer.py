@@ -21,9 +21,7 @@ async def generate(model: Model, messages: Sequence[Message], seed: int, note: N
     size = limit = sum(len(message["content"]) for message in messages)
     for attempt in range(REFITS + 1):
         window = await model.window()
-        if (
-            attempt or model.plain or size > window * MOST_CHARACTERS_PER_TOKEN
-        ):  # else it goes whole
+        if attempt or model.plain or size > window * MOST_CHARACTERS_PER_TOKEN:  # else it goes whole
             limit = min(limit * 2 // 3 if attempt else limit, room_in(window))
         note = note.model_copy(update={"narrowed": limit < size})
         try:
