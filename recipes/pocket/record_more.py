@@ -6,6 +6,7 @@ python recipes/pocket/record_more.py FOLDER [--scale 1.0]
 import argparse
 import asyncio
 import math
+import re
 import subprocess
 import sys
 import sysconfig
@@ -27,6 +28,7 @@ from dreamenv.record.terminal import RealTerminal
 
 FIRST_SEED = 10_000
 """Past the workspaces of recipes/record.py."""
+UNGUESSABLE = r"\b(?:date|dd|od|xxd|hexdump|base64|\w*sum|ls -\w*l|git (?:commit|log|show)|zip)\b"
 ROOTS = "/workspace|/app|/srv/{noun}|/home/{user}/{noun}|/opt/{noun}|/srv/{noun}/{folder}"
 
 
@@ -69,6 +71,17 @@ def in_pairs(run):
         yield run.model_copy(update={"screen": screen, "turns": run.turns[first : first + 2]})
 
 
+def thinned(run):
+    """Fewer targets of the kinds that teach least for their cost: silent, long, or beyond any model's guess."""
+    terminal, words, turns = find_domain("terminal"), Words(f"thinning {run.to_line()}"), []
+    for turn in run.turns:
+        output = "".join(turn.observation.text.split("\n")[1:-1])
+        share = min(1, 160 / len(output)) if output else 0.3
+        share *= 0.25 if re.search(UNGUESSABLE, terminal.label(turn.action)) else 1
+        turns.append(turn.model_copy(update={"target": turn.target and words.chance(share)}))
+    return run.model_copy(update={"turns": turns})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -93,6 +106,10 @@ def main():
         split = ["--split", Path(__file__).parent.parent / "split.yaml", "--force"]
         subprocess.run([sys.executable, "-m", "dreamenv", "prepare", output, "-o", output.parent, *split], check=True)
 
+    for pool in ("cpt", "sft"):
+        files = (options.folder / kind / f"{pool}.jsonl" for kind in ("", "rare", "folders"))
+        runs = (run for file in files for run in read_trajectories(file) if run.domain == "terminal")
+        write_trajectories(options.folder / f"terminal-{pool}.jsonl", (thinned(r) for r in runs if "start" in r.meta))
     desktops = (run for run in read_trajectories(options.folder / "cpt.jsonl") if run.domain == "os")
     write_trajectories(options.folder / "desktop.jsonl", (pair for run in desktops for pair in in_pairs(run)))
 

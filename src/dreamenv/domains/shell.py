@@ -50,10 +50,11 @@ def recalls(command: str) -> bool:
     return bool(re.search(r"\$\{?[?_]|PIPESTATUS|LINENO|(?<![#$\[])![!$^*\w-]|^\^|\b(?:history|fc)\b", command))
 
 
-def programs(command: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def programs(command: str) -> frozenset[str]:
     """The names of the programs that the command runs directly."""
     root = Parser(_BASH).parse(command.encode()).root_node
-    return {_text(node) for node in _walk(root) if node.type == "command_name"}
+    return frozenset(_text(node) for node in _walk(root) if node.type == "command_name")
 
 
 def _walk(root: Node) -> Iterator[Node]:

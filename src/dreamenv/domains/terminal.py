@@ -88,6 +88,13 @@ def _command(action: Action) -> str | None:
     return "".join(presses) if lines else None
 
 
+def working_folder(screen: str, otherwise: str) -> str:
+    """As the prompt that ends the screen shows it. Away from a prompt there is none."""
+    prompt = _prompt(screen)
+    folder = re.search(r":(/[^#$%]*)", prompt)
+    return folder[1] if folder else prompt and otherwise
+
+
 def _prompt(screen: str) -> str:
     """The shell prompt that ends the screen, or ''."""
     last = screen.rstrip().rpartition("\n")[2]

@@ -17,9 +17,10 @@ from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, REPLY_TOKENS
 from dreamenv.core.world import Tool, World
 from dreamenv.domains import Domain
 from dreamenv.domains.base import PROMPTS
+from dreamenv.simulate.focus import Focus
 from dreamenv.simulate.history import History
 from dreamenv.simulate.layouts import Compact, Wire
-from dreamenv.simulate.state import StateText, clip
+from dreamenv.simulate.state import LEFT_OUT, StateText, clip
 
 _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
 _SECTIONS = ("description", "tools", "state", "demonstrations", "instructions")
@@ -57,7 +58,10 @@ class Prompter:
         self.world, self.domain = world, domain
         self._tools = {tool.name: tool for tool in tools}
         self._layouts = {False: Wire(domain, world.task), True: Compact(domain, world.task)}
-        self._state = StateText(world, domain.first_screen(world))
+        state = StateText(world, domain.first_screen(world))
+        self._focus = Focus(world, domain, state) if world.files is not None else None
+        rest = StateText(world.model_copy(update={"files": None, "left_out": {}}), domain.first_screen(world))
+        self._states = {False: state, True: rest if self._focus else state}
         self.path = template
         self.templates = [read_text(path) for path in (template, PROMPTS / "sections.jinja", PROMPTS / "closing.jinja")]
         self._systems: dict[tuple[int, bool], _System] = {}
@@ -65,6 +69,8 @@ class Prompter:
 
     def build(self, history: History, action: Action, notes: Iterable[Note], room: int, plain: bool) -> Prompt:
         """A prompt of about `room` characters at most. `notes` come most important first."""
+        if plain and self._focus:
+            return self._focused(self._focus, history, action, notes, room)
         system, layout, turns = self._system(room, plain), self._layouts[plain], history.turns
         closing = "" if plain else self.templates[2].strip()
         free = room - len(system.text) - len(closing)
@@ -99,6 +105,22 @@ class Prompter:
         }
         return Prompt(messages, tuple(what for what, happened in narrowed.items() if happened))
 
+    def _focused(self, focus: Focus, history: History, action: Action, notes: Iterable[Note], room: int) -> Prompt:
+        system, brief = self._system(room, plain=True), self.domain.brief(action)
+        free = room - len(system.text)
+        extra = _fit(self._notes(history, action, 0, system, notes, plain=True), free // 3)
+        parts = [*extra[:1], *extra[:0:-1], focus.text(history, action, free // 2)]
+        opening = self.domain.opening(action, history.screen(len(history.turns)))
+        if not (any(parts) and opening.endswith(f" {brief}\n")):  # else the reply's own beginning says it
+            parts.append(clip(brief, free // 6))
+        messages = [
+            Message(role="system", content=system.text),
+            Message(role="user", content="\n\n".join(filter(None, parts))),
+            Message(role="assistant", content=MARKER + opening),
+        ]
+        is_cut = not system.whole_state or any(LEFT_OUT in part for part in parts)
+        return Prompt(messages, ("the middle of a long file, listing or state",) * is_cut)
+
     def example(self, title: str, turn: Turn, screen: str = "") -> Note:
         before = f"Screen:\n{screen}\n" if screen and self.domain.shows_screen(2) else ""
         return Note(title, f"{before}Action: {self.domain.label(turn.action)}\nResult:\n{turn.observation.text}")
@@ -111,7 +133,7 @@ class Prompter:
         # A small model would take an old screen, shown this late in the prompt, for the present one.
         earlier = [] if plain and self.domain.shows_screen(2) else history.bearing_on(label, first)
         past = [self.example(f"Turn {index + 1} of this episode", history.turns[index]) for index in earlier]
-        parts = [] if system.whole_state else self._state.bearing_on(label)
+        parts = [] if system.whole_state else self._states[plain].bearing_on(label)
         kinds = [tool, past, [Note(f"At the start, {name}", text) for name, text in parts], list(given)]
         # The best of each kind before the second best of any.
         depth = PLAIN_NOTES if plain else max(map(len, kinds))
@@ -124,8 +146,9 @@ class Prompter:
             whole_tools = len(self._render(tools, "", plain)) <= share
             tools = tools if whole_tools else clip(", ".join(defined), share // 4)
             left = share - len(self._render(tools, "", plain))
-            whole_state = len(self._state.whole) <= max(left, 0)
-            state = self._state.whole if whole_state else self._state.outline(max(left // 2, 0))
+            start = self._states[plain]
+            whole_state = len(start.whole) <= max(left, 0)
+            state = start.whole if whole_state else start.outline(max(left // 2, 0))
             text = self._render(tools, state, plain)
             self._systems[room, plain] = _System(text, whole_state, {} if whole_tools else defined)
         return self._systems[room, plain]

@@ -12,6 +12,7 @@ from dreamenv.simulate.ranking import Ranking
 
 PART = 1_500
 """Characters in one part of a state that has been split."""
+LEFT_OUT = "\n[... left out ...]\n"
 SHOWN_OMISSIONS = {"binary": "binary", "link": "symbolic link"}
 
 
@@ -24,9 +25,7 @@ class StateText:
 
     @cached_property
     def whole(self) -> str:
-        files = [
-            f"--- {path} ({_measures(text)}) ---\n{text.removesuffix(chr(10))}" for path, text in self._files.items()
-        ]
+        files = [f"{file_heading(path, text)}\n{text.removesuffix(chr(10))}" for path, text in self._files.items()]
         return "\n\n".join(filter(None, [_text(self._state), self._listing(), *files]))
 
     def outline(self, room: int) -> str:
@@ -48,12 +47,22 @@ class StateText:
         parts = list(_split("state", self._state))
         for path, text in self._files.items():
             parts += _split(f"{path} ({_measures(text)})", text)
-        for folder, names in self._folders.items():
+        for folder, names in self.folders.items():
             parts += _split(f"{folder} (folder)", "\n".join(names))
         return parts, Ranking(name for name, _ in parts), Ranking(f"{name} {text}" for name, text in parts)
 
     @cached_property
-    def _folders(self) -> dict[str, list[str]]:
+    def files(self) -> dict[str, str]:
+        """By absolute path."""
+        return {self._path(path): text for path, text in self._files.items()}
+
+    def below(self, folder: str) -> list[str]:
+        """The folder and those within it, shallowest first."""
+        return [inner for inner in self.folders if f"{inner}/".startswith(f"{folder.rstrip('/')}/")]
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """What each holds, by absolute path."""
         entries: dict[str, set[str]] = {}
         for path in (*(self._world.files or ()), *self._world.left_out):
             reason = self._world.left_out.get(path)
@@ -62,12 +71,14 @@ class StateText:
             names = [*(f"{folder}/" for folder in folders), name + "/" * path.endswith("/") + note]
             for depth, entry in enumerate(names):
                 entries.setdefault(self._path("/".join(folders[:depth])), set()).add(entry)
+            if path.endswith("/") and not reason:
+                entries.setdefault(self._path(path), set())
         return {folder: sorted(entries[folder]) for folder in sorted(entries, key=lambda f: (f.count("/"), f))}
 
     def _listing(self) -> str:
         if self._world.files is None:
             return ""
-        lines = [f"{folder}: {', '.join(names)}" for folder, names in self._folders.items()]
+        lines = [f"{folder}: {', '.join(names) or 'nothing'}" for folder, names in self.folders.items()]
         return "\n".join(["Folders and what they hold:", *(lines or [f"{self._world.root}: nothing"])])
 
     def _path(self, path: str) -> str:
@@ -78,9 +89,12 @@ def clip(text: str, room: int) -> str:
     """At most `room` characters: the beginning and the end, with a mark between."""
     if len(text) <= room:
         return text
-    mark = "\n[... left out ...]\n"
-    keep = max(room - len(mark), 0)
-    return text[: keep - keep // 4] + mark + text[len(text) - keep // 4 :] if keep else ""
+    keep = max(room - len(LEFT_OUT), 0)
+    return text[: keep - keep // 4] + LEFT_OUT + text[len(text) - keep // 4 :] if keep else ""
+
+
+def file_heading(path: str, text: str) -> str:
+    return f"--- {path} ({_measures(text)}) ---"
 
 
 def _measures(text: str) -> str:

@@ -12,6 +12,9 @@ import torch
 
 from dreamenv.models.tokens import shared_length
 
+SMALL = 1_200
+"""Tokens in a pack whose attention costs too little to matter."""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -39,8 +42,9 @@ def pack(samples: Iterable[Sample], size: int, branching: bool, least_shared: fl
     for sample in samples:
         tokens = [*sample.prompt, *sample.answer[:-1]]  # nothing is predicted from the last token
         shared = shared_length(last, tokens)
-        joins = shared == len(last) or (branching and shared >= least_shared * len(current.tokens))
-        if last and not (joins and len(current.tokens) + len(tokens) - shared <= size):
+        grown = len(current.tokens) + len(tokens) - shared
+        joins = shared == len(last) or (branching and (grown <= SMALL or shared >= least_shared * len(current.tokens)))
+        if last and not (joins and grown <= size):
             yield current
             current, shared = Pack(), 0
         path = [*path[:shared], *range(len(current.tokens), len(current.tokens) + len(tokens) - shared)]
