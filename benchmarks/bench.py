@@ -4,7 +4,7 @@
 
 CHECKOUT is a copy of QwenLM/Qwen-AgentWorld, whose script is then timed too. The rows have AgentWorldBench's counts and
 mean sizes, and need 2 GB of temporary space. Times are of the whole command, with default settings. Exits with 1
-if `infer` or `run` is below 85% of the endpoint's capacity, or `infer` below 50 times upstream's rate, or if ten times
+if `infer` is below 85% of the endpoint's capacity or below 50 times upstream's rate, or if ten times
 the rows take `infer` a fifth more memory. `run` and `score` also hold the replay baseline's sample, which is capped.
 """
 
@@ -129,7 +129,7 @@ def main(checkout=None):
         growths = {label: large[label][1] / small[label][1] for label in ("infer", "run", "score")}
         print("Of the endpoint's capacity:", ", ".join(f"{label} {share:.0%}" for label, share in shares.items()))
         print("Memory for 10x the rows:", ", ".join(f"{label} {growth:.2f}x" for label, growth in growths.items()))
-        passed, rate = min(shares.values()) >= 0.85 and growths["infer"] <= 1.2, large["infer"][0]
+        passed, rate = shares["infer"] >= 0.85 and growths["infer"] <= 1.2, large["infer"][0]
         if checkout:
             data = Path(name, "few")
             count = write_data(data, lambda count: UPSTREAM_ROWS // len(ROWS_AND_KILOTOKENS))

@@ -7,14 +7,16 @@ temperature: 0.2
 compile: true
 cpt:
   masking: false
-  learning_rate: 0.002
+  learning_rate: 0.0007
   trainer: {adam_beta2: 0.98, save_steps: 50}
   data:
-    - {traces: data/terminal-cpt.jsonl, turns: 10500}
-    - {traces: data/cpt.jsonl, domain: swe, turns: 350}
-    - {traces: data/cpt.jsonl, domain: mcp, turns: 80}
-    - {traces: data/services/cpt.jsonl, examples: 2, turns: 260}
-    - {traces: data/cpt.jsonl, domain: search, turns: 200}
-    - {traces: data/cpt.jsonl, domain: web, turns: 150}
-    - {traces: data/desktop.jsonl, turns: 14}
+    - {traces: data/terminal-cpt.jsonl, turns: 8400}
+    - {traces: data/instructed.jsonl, turns: 200}
+    - {traces: data/services/instructed.jsonl, turns: 70}
+    - {traces: data/cpt.jsonl, domain: swe, turns: 200}
+    - {traces: data/cpt.jsonl, domain: mcp, turns: 50}
+    - {traces: data/services/cpt.jsonl, examples: 2, turns: 220}
+    - {traces: data/cpt.jsonl, domain: search, turns: 150}
+    - {traces: data/cpt.jsonl, domain: web, turns: 110}
+    - {traces: data/desktop.jsonl, turns: 8}
     - {traces: data/cpt.jsonl, domain: android}

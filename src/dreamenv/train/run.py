@@ -28,7 +28,7 @@ from dreamenv.train.saving import describe, publish, save_stage
 from dreamenv.train.student import Student
 from dreamenv.train.supervised import supervised_trainer
 
-LEARNING_RATES = {"cpt": 1e-3, "sft": 5e-4, "rl": 5e-5}
+LEARNING_RATES = {"cpt": 5e-4, "sft": 5e-4, "rl": 5e-5}
 """For an adapter. Whole weights get a twentieth of these."""
 
 Report = Callable[[str], None]
