@@ -3,7 +3,7 @@
     python benchmarks/engine.py [os|web|mcp|novel]...
 
 Decoding is greedy. The engine's time is that of `episode.step`, starting from an empty cache. generate() gets the
-same prompt tokens and writes the same number of tokens. Prompt lookup is tried at several draft lengths, and its
+same prompt tokens and writes the same number of tokens, for the third and seventh steps. Prompt lookup is tried at several draft lengths, and its
 best is reported.
 """
 
@@ -15,6 +15,7 @@ import time
 import torch
 
 import dreamenv
+from dreamenv.models.embedded import STOCK_MODEL
 from dreamenv.models.engine import Engine
 
 STEPS = 8
@@ -81,7 +82,7 @@ def play(model, name):
 
 
 def main():
-    model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
+    model = dreamenv.EmbeddedModel(STOCK_MODEL, dreamenv.Settings(temperature=0))
 
     def on_worker(work, *arguments, **options):
         # torch makes a pool of threads for each thread that calls it, and two pools slow each other down.
@@ -98,13 +99,15 @@ def main():
         began = time.perf_counter()
         play(model, name)
         ours, calls = time.perf_counter() - began, engine.calls
-        fresh, same = on_worker(time_generate, stock, calls)
-        lookup = min(on_worker(time_generate, stock, calls, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
+        some = calls[len(calls) // 4 :: max(len(calls) // 2, 1)][:2]
+        fresh, same = on_worker(time_generate, stock, some)
+        lookup = min(on_worker(time_generate, stock, some, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
+        fresh, lookup = (seconds * len(calls) / len(some) for seconds in (fresh, lookup))
         print(
             f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / STEPS:7.0f}"
             f" {ours / STEPS:7.2f} {fresh / STEPS:7.2f} ({fresh / ours:4.1f}x)  "
             f" {lookup / STEPS:7.2f} ({lookup / ours:4.1f}x)"
-            f"    {same} of {len(calls)}",
+            f"    {same} of {len(some)}",
             flush=True,
         )
 

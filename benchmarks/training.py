@@ -9,6 +9,7 @@ import asyncio
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import peft
@@ -25,10 +26,10 @@ from dreamenv.models.weights import best_device, has_bfloat16
 from dreamenv.record.sandbox import Sandbox
 from dreamenv.record.terminal import RealTerminal
 from dreamenv.train.gspo import GSPO
-from dreamenv.train.packs import Pack
 from dreamenv.train.prepare import Rows, prepare
 from dreamenv.train.recipe import Recipe
 from dreamenv.train.run import make_trainer
+from dreamenv.train.samples import Sampler
 from dreamenv.train.student import Student
 
 QUIET = {"report_to": "none", "save_strategy": "no", "disable_tqdm": True}
@@ -76,32 +77,37 @@ def stock_model(student):
     return {"model": network, "peft_config": config, "processing_class": student.encoder.tokenizer}
 
 
-def as_one_sequence(packed):
-    """TRL's best case: a whole trajectory in one row, without the pack's side branches."""
-    last_at_depth = {depth: index for index, depth in enumerate(packed.depths) if depth <= packed.depths[-1]}
-    tokens = [packed.tokens[index] for index in last_at_depth.values()] + packed.labels[-1:]
-    learnt = {packed.depths[place] + 1 for place in packed.places}
-    return {"input_ids": tokens, "completion_mask": [int(at in learnt) for at in range(len(tokens))]}
-
-
 def supervised(folder):
-    stage = {"data": recorded(folder, range(20_000, 20_004), 20), "masking": False, "trainer": QUIET}
+    """A row for each turn, eight to a step. TRL gets the better of padded batches and one row at a time."""
+    stage = {"data": recorded(folder, range(20_000, 20_002), 20), "masking": False, "trainer": QUIET}
     student, rows, trainer = ours(folder, cpt=stage)
-    data = [as_one_sequence(Pack(**rows[index])) for index in trainer.train_dataset]
-    tokens = sum(len(row["input_ids"]) for row in data[1:])
-    settings = {"per_device_train_batch_size": 1, "num_train_epochs": 1, "train_sampling_strategy": "sequential"}
-    config = trl.SFTConfig(str(folder), max_length=None, completion_only_loss=True, **settings, **STOCK)
-    stock = trl.SFTTrainer(args=config, train_dataset=Dataset.from_list(data), **stock_model(student))
-    rates = [tokens / seconds_after_the_first_step(each) for each in (trainer, stock)]
-    print(f"Whole trajectories of {tokens // (len(data) - 1):,} tokens, tokens a second:", end=" ")
-    print(f"{rates[0]:.0f} against {rates[1]:.0f}, {rates[0] / rates[1]:.1f}x")
+    sampler, cpt = Sampler(student), student.recipe.cpt
+    samples = [
+        q.sample for questions in sampler.trajectories(cpt.data[0], partial(sampler.whole, cpt)) for q in questions
+    ]
+    data = [
+        {"input_ids": s.prompt + s.answer, "completion_mask": [0] * len(s.prompt) + [1] * len(s.answer)}
+        for s in samples
+    ]
+    tokens = sum(len(row["input_ids"]) for row in data)
+    sizes = [len(rows[index]["tokens"]) for index in trainer.train_dataset]
+    rate = tokens * sum(sizes[1:]) / sum(sizes) / seconds_after_the_first_step(trainer)
+    rates = []
+    for batch in (1, 8):
+        settings = {"per_device_train_batch_size": batch, "gradient_accumulation_steps": 8 // batch}
+        settings |= {"num_train_epochs": 1, "train_sampling_strategy": "sequential", "completion_only_loss": True}
+        config = trl.SFTConfig(str(folder), max_length=None, **settings, **STOCK)
+        stock = trl.SFTTrainer(args=config, train_dataset=Dataset.from_list(data), **stock_model(student))
+        rates.append(sum(len(row["input_ids"]) for row in data[8:]) / seconds_after_the_first_step(stock))
+    print(f"{len(data)} terminal turns of {tokens // len(data)} tokens, tokens a second:", end=" ")
+    print(f"{rate:.0f} against {rates[0]:.0f} singly and {rates[1]:.0f} padded, {rate / max(rates):.1f}x")
 
 
 def gspo(folder):
     # As long as the limit, so that both sides do the same work whatever they sample.
     same = {**QUIET, "max_steps": 2, "shuffle_dataset": False, "generation_kwargs": {"min_new_tokens": 32}}
-    stage = {"data": recorded(folder, range(20_004, 20_006), 2), "updates": 1, "max_tokens": 32, "trainer": same}
-    student, rows, trainer = ours(folder, rl=stage, window=1024)
+    stage = {"data": [{"world": "mcp", "turns": 2}], "updates": 1, "max_tokens": 32, "trainer": same}
+    student, rows, trainer = ours(folder, rl=stage)
     prompts = [student.encoder.tokenizer.decode(rows[index]["prompt"]) for index in range(2)]
     settings = {"num_generations": 8, "per_device_train_batch_size": 8, "max_completion_length": 32}
     stock = trl.GRPOTrainer(

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 
@@ -11,6 +12,9 @@ from support import counting_model
 import dreamenv
 from dreamenv.cli import main
 from dreamenv.domains import find_domain
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads spin while they wait for a core that another test holds
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

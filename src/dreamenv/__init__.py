@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from dreamenv.core.errors import RealEnvironmentError as RealEnvironmentError
     from dreamenv.core.errors import SimulatorError as SimulatorError
     from dreamenv.core.protocols import Agent as Agent
+    from dreamenv.core.protocols import Case as Case
     from dreamenv.core.protocols import Environment as Environment
     from dreamenv.core.protocols import Message as Message
     from dreamenv.core.protocols import Model as Model
     from dreamenv.core.protocols import Reply as Reply
     from dreamenv.core.protocols import Request as Request
+    from dreamenv.core.protocols import Scorer as Scorer
     from dreamenv.core.trajectory import Action as Action
     from dreamenv.core.trajectory import Observation as Observation
     from dreamenv.core.trajectory import Trajectory as Trajectory
@@ -38,7 +40,7 @@ _EXPORTS = {
     "agents.loop": "run_agent",
     "record.conformance": "check_environment",
     "core.errors": "DreamenvError InputError RealEnvironmentError SimulatorError",
-    "core.protocols": "Agent Environment Message Model Reply Request",
+    "core.protocols": "Agent Case Environment Message Model Reply Request Scorer",
     "core.trajectory": "Action Observation Trajectory Turn",
     "core.world": "Tool World",
     "domains": "Domain Effect",

@@ -94,7 +94,7 @@ def test_from_traces_keeps_a_world_that_may_have_been_corrected(cli):
 def test_check_exposes_a_broken_model(cli, endpoint):
     def sound(body):
         command = re.findall(r'"keystrokes": "(.*)\\n"', body["messages"][-1]["content"])[0]
-        notes = body["messages"][0]["content"].partition("notes.txt ---\n")[2]
+        notes = body["messages"][0]["content"].partition(" bytes) ---\n")[2]
         output = {"cat": notes, "pwd": "/workspace"}.get(command[:3], command[5:])
         return says(f"root@host:/workspace# {command}\n{output}\nroot@host:/workspace#")
 
