@@ -3,8 +3,8 @@
     python benchmarks/engine.py [os|web|mcp|novel]...
 
 Decoding is greedy. The engine's time is that of `episode.step`, starting from an empty cache. generate() gets the
-same prompt tokens and writes the same number of tokens, for the third and seventh steps. Prompt lookup is tried at several draft lengths, and its
-best is reported.
+same prompt tokens and writes the same number of tokens, for the third and seventh steps. Prompt lookup is tried at
+several draft lengths, and its best is reported.
 """
 
 import asyncio

@@ -72,7 +72,7 @@ def test_an_episode_steps(url):
 
 def test_a_prompt_that_the_server_refuses_as_too_long_is_narrowed(url):
     episode = dreamenv.load("mcp", model(url, plain=True, temperature=0, window=100_000)).episode()
-    for n in range(30):
+    for n in range(70):
         episode.observe(call("assign_ticket", id="T-1", team="billing"), f'{{"id": "T-1", "revision": {n}}}')
     assert any("history" in what for what in episode.step(call("close_ticket", id="T-1")).narrowed)
 

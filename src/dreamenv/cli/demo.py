@@ -24,15 +24,15 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Watch a world being simulated. It needs no key and no server."""
-    from dreamenv.models.embedded import STOCK_MODEL
+    from dreamenv.models.embedded import POCKET, STOCK_MODEL
 
     with options.load(world) as simulator:
         if not simulator.world.suggestions:
             raise InputError(f"{world}: has no 'suggestions' to show. Add some, or use: dreamenv play {world}")
         show(f"{simulator.world.description.strip()}\n\n{LEGEND}")
-        if getattr(simulator.model, "name", None) == STOCK_MODEL:
-            tell(f"The model is {STOCK_MODEL} (270 MB, downloaded once). It was not trained for this, so")
-            tell("expect rough `model` steps. docs/serving.md shows how to use Qwen-AgentWorld instead.\n")
+        if getattr(simulator.model, "name", None) == POCKET:
+            tell(f"The pocket model is a small adapter on {STOCK_MODEL} (270 MB, downloaded once).")
+            tell("docs/pocket.md says what it gets right, and docs/serving.md how to use Qwen-AgentWorld instead.\n")
         episode = simulator.episode(seed)
         if episode.screen:
             show(f"{episode.screen}\n")

@@ -23,6 +23,8 @@ class Request:
     """For a model whose settings name no limit."""
     ending: Callable[[str], int | None] = lambda text: None
     """Where the reply so far has come to its end, if it has. A model may stop there."""
+    is_retry: bool = False
+    """An earlier reply was unusable, so a model may sample more freely."""
 
     @property
     def begun(self) -> str:

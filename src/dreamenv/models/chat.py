@@ -15,6 +15,8 @@ from dreamenv.models.settings import Settings
 from dreamenv.models.tokens import Encoder
 from dreamenv.models.weights import Weights, best_device, has_bfloat16
 
+RETRY_TEMPERATURE = 0.7
+
 
 class Chat:
     def __init__(self, network: Any, tokenizer: Any, settings: Settings) -> None:
@@ -37,7 +39,10 @@ class Chat:
         # Begun with the prompt's last token, since some tokenizers drop a space at the start.
         decoder = DecodeStream(prompt[-1:], skip_special_tokens=False)
         text, count, finished = request.begun, 0, False
-        for token in self.engine.generate(prompt, self.settings, request.seed, limit):
+        settings = self.settings
+        if request.is_retry and 0 < settings.temperature < RETRY_TEMPERATURE:  # or it would go round the same loop
+            settings = settings.model_copy(update={"temperature": RETRY_TEMPERATURE})
+        for token in self.engine.generate(prompt, settings, request.seed, limit):
             if abandoned.is_set():
                 raise SimulatorError("The step was cancelled.")
             if token not in self.ends:

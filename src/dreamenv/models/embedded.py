@@ -36,7 +36,7 @@ class EmbeddedModel:
         dtype: str | None = None,
     ) -> None:
         """`name` is a Hugging Face id or a folder. By default the device and the precision are the fastest here."""
-        self.name, self.settings = name or STOCK_MODEL, settings or Settings()
+        self.name, self.settings = name or POCKET, settings or Settings()
         self._device, self._dtype = device, dtype
         self.worker = ThreadPoolExecutor(1, "dreamenv-engine")  # one cache, so one request at a time
 

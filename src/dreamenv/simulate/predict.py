@@ -84,7 +84,7 @@ class Predictor:
         begun = Message(role="assistant", content=max(opening, MARKER + form, key=len) if retry else opening)
         # It mostly copies, so a reply longer than its whole prompt is rambling.
         limit = max(prompt.size // CHARACTERS_PER_TOKEN, 1024)
-        reply = await self.model.complete(Request([*prompt.messages[:-1], begun], seed, limit, ending))
+        reply = await self.model.complete(Request([*prompt.messages[:-1], begun], seed, limit, ending, retry))
         end = ending(reply.text)
         used = reply.usage.prompt_tokens + reply.usage.output_tokens
         window = await self.model.window()
