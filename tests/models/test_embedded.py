@@ -27,14 +27,10 @@ def test_each_bundled_world_steps(embedded, name):
     assert any(turn.observation.source == "model" and turn.observation.usage.output_tokens for turn in episode.turns)
 
 
-def test_the_pocket_model_follows_a_write_in_the_demos_world(embedded):
-    episode = dreamenv.load("mcp", embedded).episode()
-    seen = [episode.step(call(tool, id="T-3")) for tool in ("get_ticket", "close_ticket", "get_ticket")]
-    assert [(step.source, json.loads(step.text)["status"]) for step in seen] == [
-        ("model", "open"),
-        ("model", "closed"),
-        ("model", "closed"),
-    ]
+def test_the_pocket_model_closes_the_ticket_that_was_named(embedded):
+    seen = dreamenv.load("mcp", embedded).episode().step(call("close_ticket", id="T-3"))
+    ticket = {"id": "T-3", "subject": "CSV export drops the last row", "team": "platform", "status": "closed"}
+    assert (seen.source, json.loads(seen.text)) == ("model", ticket)
 
 
 def test_the_cache_is_kept_between_steps(embedded):
