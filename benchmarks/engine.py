@@ -15,7 +15,6 @@ import time
 import torch
 
 import dreamenv
-from dreamenv.models.embedded import STOCK_MODEL
 from dreamenv.models.engine import Engine
 
 STEPS = 8
@@ -73,7 +72,7 @@ def play(model, name):
         for action in EPISODES[name]:
             episode.step(action)
         return
-    # The stock model only copies or loops in a world, so novel output has to come from a conversation.
+    # In a world the model mostly copies, so novel output has to come from a conversation.
     messages = []
     for topic in TOPICS:
         messages.append({"role": "user", "content": f"Tell me something about {topic}."})
@@ -82,7 +81,7 @@ def play(model, name):
 
 
 def main():
-    model = dreamenv.EmbeddedModel(STOCK_MODEL, dreamenv.Settings(temperature=0))
+    model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
 
     def on_worker(work, *arguments, **options):
         # torch makes a pool of threads for each thread that calls it, and two pools slow each other down.
