@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, JsonValue, RootModel, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, RootModel
 
 from dreamenv.core.files import read_records, validate, write_text
 
@@ -18,6 +18,16 @@ Origin = Literal["recorded", "derived", "generated"]
 def digest(*parts: object) -> str:
     """A stable name for JSON values, whatever the order of their keys."""
     return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def _readable(version: int) -> int:
+    if version != 1:
+        raise ValueError(f"this dreamenv reads version 1, not {version}. Upgrade dreamenv")
+    return version
+
+
+Version = Annotated[int, AfterValidator(_readable)]
+"""Of a stored format."""
 
 
 class Record(BaseModel):
@@ -77,7 +87,7 @@ class Turn(Record):
 
 
 class Trajectory(Record):
-    version: int = 1
+    version: Version = 1
     domain: str
     screen: str = ""
     """What was on show before the first action."""
@@ -87,20 +97,9 @@ class Trajectory(Record):
     turns: list[Turn]
     meta: dict[str, JsonValue] = {}
 
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
-
     def to_line(self) -> str:
         # ASCII, so that no reader splits a row at U+2028.
         return json.dumps({"version": self.version, **self.model_dump(exclude_defaults=True)}) + "\n"
-
-
-def check_version(version: int) -> int:
-    if version != 1:
-        raise ValueError(f"this dreamenv reads version 1, not {version}. Upgrade dreamenv")
-    return version
 
 
 def read_trajectories(path: Path) -> Iterator[Trajectory]:

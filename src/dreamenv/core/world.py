@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, JsonValue, field_validator, model_valida
 
 from dreamenv.core.errors import InputError, near_miss
 from dreamenv.core.schemas import check_schema
-from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.trajectory import Record, Version
 
 BUNDLED = Path(__file__).parent.parent / "worlds"
 
@@ -74,7 +74,7 @@ class Demonstration(Record):
 
 
 class World(Record):
-    version: int = 1
+    version: Version = 1
     domain: str
     description: str = ""
     task: str = ""
@@ -99,11 +99,6 @@ class World(Record):
         if not isinstance(data, dict):
             return data
         return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
     @field_validator("traces", mode="before")
     @classmethod

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from pydantic import JsonValue, field_validator
+from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_json_lines, replacing, validate
-from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.trajectory import Record, Version
 from dreamenv.evaluate.outcome import Outcome
 
 Mode = Literal["stepwise", "free"]
@@ -19,13 +19,8 @@ Mode = Literal["stepwise", "free"]
 
 class _Header(Record):
     kind: Literal["fidelity"]
-    version: int
+    version: Version
     settings: dict[str, JsonValue]
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
 
 class _Line(Record):

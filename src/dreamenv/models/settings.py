@@ -1,8 +1,8 @@
 """How a model is sampled and addressed."""
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.trajectory import Record, Version
 
 DEFAULTS_FILE = "dreamenv.json"
 
@@ -29,10 +29,5 @@ class Settings(Record):
 class Defaults(Record):
     """The file beside a trained model that says how it is meant to be run. A user's own settings come first."""
 
-    version: int = 1
+    version: Version = 1
     settings: Settings
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)

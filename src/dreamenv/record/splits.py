@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from dreamenv.core.trajectory import Record, Trajectory, check_version, digest
+from dreamenv.core.trajectory import Record, Trajectory, Version, digest
 from dreamenv.domains import NAMES, Domain, find_domain
 from dreamenv.domains.base import PROMPTS
 from dreamenv.record.cleaning import reason_to_drop, reasons_to_skip, without_programs
@@ -20,7 +20,7 @@ SPLITS = (*POOLS, "eval")
 class Split(Record):
     """Where each trajectory goes. That depends on it alone, so adding data never moves any."""
 
-    version: int = 1
+    version: Version = 1
     by: Literal["source", "trajectory"] = "source"
     eval_share: float = Field(default=0.1, ge=0, le=1)
     eval: list[str] = []
@@ -28,11 +28,6 @@ class Split(Record):
     train: list[str] = []
     """Patterns that never are, unless `eval` names them too."""
     held_out_programs: list[str] = []
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
     def holds_out(self, run: Trajectory) -> bool:
         name = f"{run.domain}/{run.meta.get('source', '')}".lower()

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.trajectory import Record, Version
 from dreamenv.core.world import bundled_worlds
 from dreamenv.core.yamlfile import read_yaml
 from dreamenv.models import EndpointModel
@@ -96,7 +96,7 @@ class Rl(Stage):
 
 
 class Recipe(Record):
-    version: int = 1
+    version: Version = 1
     model: str | None = None
     """By default the embedded one."""
     revision: str | None = None
@@ -114,11 +114,6 @@ class Recipe(Record):
     cpt: Cpt | None = None
     sft: Sft | None = None
     rl: Rl | None = None
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
     @model_validator(mode="after")
     def _has_a_stage(self) -> Self:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from dreamenv.core.errors import BadReply
 from dreamenv.core.protocols import Reply
-from dreamenv.core.trajectory import Record, Usage, check_version, digest
+from dreamenv.core.trajectory import Record, Usage, Version, digest
 from dreamenv.core.wire import CLOSE, END_THINK, OPEN, THINK, read_reply
 from dreamenv.evaluate.bench.rows import unmarked
 from dreamenv.evaluate.judge import DIMENSIONS, Verdict
@@ -41,14 +41,9 @@ class Note(Record):
 
 
 class Notes(Record):
-    version: int = 1
+    version: Version = 1
     infer: Note | None = None
     judge: Note | None = None
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
 
 class Result(BaseModel):

@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from dreamenv.core.files import validate
-from dreamenv.core.trajectory import Record, check_version
+from dreamenv.core.trajectory import Record, Version
 from dreamenv.evaluate.bench.rows import domain_of
 from dreamenv.evaluate.content import printed, structured
 from dreamenv.evaluate.metrics import failed
@@ -38,15 +38,10 @@ class Rules(Record):
 
 
 class Checks(Record):
-    version: int = 1
+    version: Version = 1
     skill: Skill
     name: str = Field(default="", description="The kind of question, for people who read the rows.")
     rules: Rules
-
-    @field_validator("version")
-    @classmethod
-    def _is_readable(cls, version: int) -> int:
-        return check_version(version)
 
 
 def check(row: Mapping[str, object], prediction: str | None, place: str = "a row") -> Scores:
