@@ -20,3 +20,17 @@ cpt:
     - {traces: data/cpt.jsonl, domain: web, turns: 110}
     - {traces: data/desktop.jsonl, turns: 8}
     - {traces: data/cpt.jsonl, domain: android}
+sft:
+  vary_templates: false
+  learning_rate: 0.0006
+  trainer: {adam_beta2: 0.98, save_steps: 50}
+  data:
+    - {traces: data/drills.jsonl, turns: 14500}
+    - {traces: data/terminal-sft.jsonl, turns: 700}
+    - {traces: data/more-services.jsonl, examples: 2, turns: 480}
+    - {traces: data/services/sft.jsonl, turns: 420}
+    - {traces: data/rare/instructed.jsonl, turns: 100}
+    - {traces: data/sft.jsonl, domain: swe, turns: 400}
+    - {traces: data/sft.jsonl, domain: mcp}
+    - {traces: data/sft.jsonl, domain: search}
+    - {traces: data/sft.jsonl, domain: web, turns: 130}

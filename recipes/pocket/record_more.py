@@ -13,6 +13,7 @@ import sysconfig
 from itertools import islice
 from pathlib import Path
 
+from drills import Drill, drill_world
 from instructions import with_instruction
 from services import Caller, Service
 
@@ -32,8 +33,12 @@ UNGUESSABLE = r"\b(?:date|dd|od|xxd|hexdump|base64|\w*sum|ls -\w*l|git (?:commit
 ROOTS = "/workspace|/app|/srv/{noun}|/home/{user}/{noun}|/opt/{noun}|/srv/{noun}/{folder}"
 
 
+def moved(seed, world):
+    return world.model_copy(update={"root": Words(f"root {seed}").one(ROOTS)})
+
+
 def in_terminal(seed, world, source, setup="", rare=False):
-    world = world.model_copy(update={"root": Words(f"root {seed}").one(ROOTS)})
+    world = moved(seed, world)
     sandbox = Sandbox(world, setup=setup)
     return Take(RealTerminal(sandbox), TerminalExplorer(seed, sandbox.snapshot, world.root, rare), source, world)
 
@@ -41,6 +46,16 @@ def in_terminal(seed, world, source, setup="", rare=False):
 async def rare_programs(seed):
     workspace = generate_workspace(seed, "terminal")
     return in_terminal(seed, workspace.world, workspace.name, workspace.setup, rare=True)
+
+
+async def drill(seed):
+    world, subjects = drill_world(seed := seed + FIRST_SEED)
+    sandbox = Sandbox(world := moved(seed, world) if seed % 4 == 0 else world)
+    return Take(RealTerminal(sandbox), Drill(seed, sandbox.snapshot, world.root, subjects), f"workspace-{seed}", world)
+
+
+async def more_service(seed):
+    return await service(seed + FIRST_SEED)
 
 
 async def service(seed):
@@ -98,6 +113,8 @@ def main():
         "rare": ("terminal", rare_programs, math.ceil(700 * options.scale), 26),
         "folders": ("terminal", real_folder, len(folders), 12),
         "services": ("mcp", service, math.ceil(240 * options.scale), 12),
+        "drills": ("terminal", drill, math.ceil(900 * options.scale), 70),
+        "more-services": ("mcp", more_service, math.ceil(240 * options.scale), 12),
     }
     for name, (domain, prepare, count, steps) in kinds.items():
         output, seeds = options.folder / name / "raw.jsonl", range(FIRST_SEED, FIRST_SEED + count)
@@ -110,6 +127,9 @@ def main():
         files = (options.folder / kind / f"{pool}.jsonl" for kind in ("", "rare", "folders"))
         runs = (run for file in files for run in read_trajectories(file) if run.domain == "terminal")
         write_trajectories(options.folder / f"terminal-{pool}.jsonl", (thinned(r) for r in runs if "start" in r.meta))
+    for kind, thin in (("drills", thinned), ("more-services", lambda run: run)):
+        runs = (run for pool in ("cpt", "sft") for run in read_trajectories(options.folder / kind / f"{pool}.jsonl"))
+        write_trajectories(options.folder / f"{kind}.jsonl", map(thin, runs))
     desktops = (run for run in read_trajectories(options.folder / "cpt.jsonl") if run.domain == "os")
     write_trajectories(options.folder / "desktop.jsonl", (pair for run in desktops for pair in in_pairs(run)))
 

@@ -29,6 +29,12 @@ _BLIND |= {"bzip2", "gzip", "install", "readlink", "realpath", "test", "touch", 
 """They print nothing of what a file holds."""
 _FILTERS = {"awk", "base64", "bc", "bzcat", "cat", "cut", "echo", "expr", "factor", "fmt", "grep", "head", "hexdump"}
 _FILTERS |= {"jq", "numfmt", "perl", "printf", "sed", "seq", "sort", "tail", "tr", "uniq", "wc", "xxd", "xzcat", "zcat"}
+_FILTERS |= {"command", "comm", "diff", "expand", "fold", "join", "ls", "strings", "type", "yes", "zgrep"}
+_ONE_OPERAND = re.compile(r"[\w./-]+(?: -\w+)*(?: [\w./-]+)?")
+_REFUSAL = re.compile(r"(?m)^(?:\S+: )+(?:cannot |can't |.*(?:not found|No such file|Is a directory))")
+_SED_LETTER = re.compile(r"(?<=[$/\d])[dgp]'")
+_BY_LINE = re.compile(r"\b(?:head|tail)\b(?! -c)|\bNR\b|\bsed(?: -\w+)* '?\d|\b(?:cat|grep) -\w*[nb]|\bnl\b")
+"""A small model cannot count lines, so for these it is shown their numbers."""
 _OPERAND = re.compile(r"""[^\s'"|;&<>()=`$]+""")
 _PHRASE = re.compile(r"""'[^'$]* [^'$]*'|"[^"$]* [^"$]*\"""")
 
@@ -58,8 +64,9 @@ class Focus:
         listed = [self._listing(folder, here, room // 6) for folder in islice(dict.fromkeys(folders), MOST_FOLDERS)]
         paths = list(dict.fromkeys(reversed(files)))[:MOST_FILES][::-1]
         share = 0 if programs <= _BLIND else min(room // 2, 2 * room // 3 // max(len(paths), 1))
+        numbered = any(map(_BY_LINE.search, [command or "", *(self._said(history, index) for index in writes)]))
         sections = {
-            "At the start:": [*listed, *(self._file(path, here, share) for path in paths)],
+            "At the start:": [*listed, *(self._file(path, here, share, numbered) for path in paths)],
             "Since then:": [self._write(history, index, here) for index in writes],
             "Just now:": [history.turns[index].observation.text for index in recent],
         }
@@ -136,9 +143,10 @@ class Focus:
         """Looser than the rules for a known answer, since a slip here only costs the model a hint."""
         turn, said, tools = history.turns[index], self._said(history, index), history.now.position.rules.tools
         effect = self._domain.effect(turn.action, tools, history.screen(index), turn.observation.text)
-        programs = shell.programs(said)
+        programs = shell.programs(re.sub(r"^find .* (?:-exec|xargs) ", "", said))
         filters = bool(programs) and programs <= _FILTERS and not re.search(r">|^\w+=| -\w*[io]", said)
-        return effect in (Effect.READ, Effect.VOLATILE) or filters
+        refused = _ONE_OPERAND.fullmatch(said) and _REFUSAL.search(turn.observation.text)
+        return effect in (Effect.READ, Effect.VOLATILE) or filters or bool(refused)
 
     def _sources(self, history: History, writes: list[int], names: set[str], is_found: bool) -> list[str]:
         """The files that the named ones were made from."""
@@ -160,9 +168,11 @@ class Focus:
         entries = "  ".join(self._state.folders.get(folder, ()))
         return f"{name if name[0] == '.' else f'./{name}'}:\n{clip(entries, room)}"
 
-    def _file(self, path: str, here: str, room: int) -> str:
+    def _file(self, path: str, here: str, room: int, numbered: bool) -> str:
         text = self._state.files[path]
         heading = file_heading(posixpath.relpath(path, here), text)
+        if numbered and text:
+            text = "\n".join(f"{n}\t{line}" for n, line in enumerate(text.removesuffix("\n").split("\n"), 1))
         return f"{heading}\n{clip(text, room).removesuffix(chr(10))}\n---" if room and text else heading
 
     def _write(self, history: History, index: int, here: str) -> str:
@@ -182,7 +192,7 @@ def _names(text: str) -> set[str]:
     """Words that may name a file or a variable; of a path, its last part. `a.txt.gz` names `a.txt` too."""
     words = {
         word
-        for word in re.findall(r"[\w.+-]+(?![\w.+-]|/[\w.])", text)
+        for word in re.findall(r"[\w.+-]+(?![\w.+-]|/[\w.])", _SED_LETTER.sub("", text))
         if word[0] != "-" and re.search(r"[^\W\d]", word)
     }
     return words | {word.rpartition(".")[0] for word in words if word.count(".") > 1}

@@ -54,7 +54,8 @@ def _rows(sampler: Sampler, stage: Stage, folder: Path) -> Iterator[tuple[int, d
     )
     for source in (groups, documents):
         for samples in source:
-            for packed in pack(samples, student.window, student.branching):
+            ordered = sorted(samples, key=lambda sample: sample.prompt)  # so that like beginnings are neighbours
+            for packed in pack(ordered, student.window, student.branching):
                 yield len(packed.tokens), vars(packed)
 
 
