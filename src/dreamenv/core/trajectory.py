@@ -64,6 +64,20 @@ class Usage(Record):
     output_tokens: int = 0
 
 
+class Firing(Record):
+    """What a fault did to one step."""
+
+    kind: str
+    applied: bool
+    """Whether the action reached the environment."""
+    truth: "Turn | None" = None
+    """What the environment was then asked, and what it answered."""
+    pin: dict[str, JsonValue] | None = None
+    """The fields of a fault that fires here alone. None for a sequel to a firing, such as a later page."""
+    cursor: str = ""
+    """Leads to the next page."""
+
+
 class Observation(Record):
     """What the environment returned. Only `text` and `is_error` are for the agent."""
 
@@ -77,6 +91,9 @@ class Observation(Record):
     usage: Usage | None = None
     narrowed: tuple[str, ...] = ()
     """What was left out of the prompt to fit the model's window."""
+    fault: Firing | None = None
+    instruction: str = ""
+    """What the model was told for this episode or step, beyond the world's own instructions."""
 
 
 class Turn(Record):
@@ -84,6 +101,15 @@ class Turn(Record):
     observation: Observation
     target: bool = True
     """False for a turn that a model is shown as context but never trained to predict."""
+
+    @property
+    def truth(self) -> "Turn | None":
+        """The turn as the environment took it, or None if a fault kept it from the environment."""
+        return self.observation.fault.truth if self.observation.fault else self
+
+
+Firing.model_rebuild()
+Observation.model_rebuild()
 
 
 class Trajectory(Record):

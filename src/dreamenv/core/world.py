@@ -8,7 +8,9 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import InputError, near_miss
+from dreamenv.core.faults import Fault
 from dreamenv.core.schemas import check_schema
+from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Record, Version
 
 BUNDLED = Path(__file__).parent.parent / "worlds"
@@ -89,6 +91,9 @@ class World(Record):
     screen: str = ""
     demonstrations: list[Demonstration] = []
     suggestions: list[JsonValue] = []
+    faults: list[Fault] = []
+    tasks: list[Task] = []
+    database: str | None = None
     root: str = "/workspace"
     left_out: dict[str, Omission] = {}
     files: dict[str, str] | None = None
@@ -112,6 +117,14 @@ class World(Record):
             if count > 1:
                 raise ValueError(f"the tool '{name}' is listed {count} times. Keep one")
         return tools
+
+    @field_validator("tasks")
+    @classmethod
+    def _have_distinct_names(cls, tasks: list[Task]) -> list[Task]:
+        for name, count in Counter(task.name for task in tasks).items():
+            if count > 1:
+                raise ValueError(f"{count} tasks are named '{name}'. Give each its own name")
+        return tasks
 
     @field_validator("root")
     @classmethod

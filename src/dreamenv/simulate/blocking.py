@@ -3,14 +3,17 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import JsonValue
 
+from dreamenv.core.faults import Fault
 from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn
+from dreamenv.core.world import Tool
 from dreamenv.simulate.episode import AsyncEpisode
+from dreamenv.simulate.faults import Declared
 
 T = TypeVar("T")
 
@@ -38,6 +41,26 @@ class Episode:
         self.seed = episode.seed
 
     @property
+    def faults(self) -> list[Fault]:
+        return self._episode.faults
+
+    @faults.setter
+    def faults(self, faults: Iterable[Declared]) -> None:
+        self._episode.faults = faults
+
+    @property
+    def instructions(self) -> str:
+        return self._episode.instructions
+
+    @instructions.setter
+    def instructions(self, instructions: str) -> None:
+        self._episode.instructions = instructions
+
+    @property
+    def tools(self) -> list[Tool]:
+        return self._episode.tools
+
+    @property
     def screen(self) -> str:
         return self._episode.screen
 
@@ -56,8 +79,8 @@ class Episode:
     def reset(self) -> str:
         return wait(self._episode.reset())
 
-    def step(self, action: Action | JsonValue) -> Observation:
-        return wait(self._episode.step(action))
+    def step(self, action: Action | JsonValue, instruction: str = "") -> Observation:
+        return wait(self._episode.step(action, instruction))
 
     def observe(self, action: Action | JsonValue, observation: Observation | str) -> None:
         self._episode.observe(action, observation)

@@ -57,6 +57,9 @@ class History:
         after, key = position.after(turn), position.key(turn.action)
         if files and after.unsettled:
             files = files.doubted()
+        if turn.observation.instruction and turn.observation.origin == "generated":
+            # Later answers build on this one, so they are not for episodes that were not instructed.
+            after = after.changed("instructed", turn.action.text, turn.observation.text)
         is_new = key not in self.shown and not passes(turn.observation)
         if is_new:
             self.shown[key] = turn.observation

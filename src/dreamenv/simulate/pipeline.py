@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -12,8 +13,10 @@ from dreamenv.core.world import World
 from dreamenv.domains import Domain, Effect
 from dreamenv.domains.contract import refusal
 from dreamenv.domains.tools import Swe
+from dreamenv.simulate.faults.injector import Setting
 from dreamenv.simulate.files import Files
 from dreamenv.simulate.history import RECENT, History, Moment
+from dreamenv.simulate.library import Library
 from dreamenv.simulate.position import Position, Rules, passes
 from dreamenv.simulate.predict import Predictor
 from dreamenv.simulate.prompt import Note, Prompter
@@ -24,13 +27,22 @@ from dreamenv.simulate.store import Store
 
 class Pipeline:
     def __init__(
-        self, world: World, domain: Domain, runs: Sequence[Trajectory], template: Path, model: Model, store: Store
+        self,
+        world: World,
+        domain: Domain,
+        runs: Sequence[Trajectory],
+        template: Path,
+        model: Model,
+        store: Store,
+        library: Library | None = None,
     ) -> None:
         self.world, self.domain, self.model, self.store = world, domain, model, store
+        self.library = library
         tools = world.tools or domain.tools
         self.recordings = Recordings(
             runs, world, Rules(domain, {tool.name: tool for tool in tools}, world.atomic_errors)
         )
+        self.setting = Setting(domain, self.recordings.rules.tools, runs)
         self.prompter = Prompter(world, domain, tools, template)
         # A world with its own tools has its own formats, which the file tools here would not match.
         exact_files = isinstance(domain, Swe) and world.files is not None and not world.tools
@@ -47,7 +59,9 @@ class Pipeline:
     @cached_property
     def content(self) -> str:
         """Names what the world says, wherever its files are kept."""
-        fields = self.world.model_dump(exclude={"domain", "prompt", "traces", "suggestions"}, exclude_defaults=True)
+        beside_the_point = {"domain", "prompt", "traces", "suggestions", "faults", "tasks", "database"}
+        fields = self.world.model_dump(exclude=beside_the_point, exclude_defaults=True)
+        fields |= {"database": self.library.content} if self.library else {}
         return digest(self.domain.name, fields, [digest(run.to_line()) for run in self.recordings.runs])
 
     @cached_property
@@ -65,6 +79,28 @@ class Pipeline:
         async with queue:
             return self._stored(scope, position, action) or await self._generate(scope, history, action, seed)
 
+    async def instructed(self, history: History, action: Action, seed: int, episode: str, step: str) -> Observation:
+        """Only the model can tell whether an instruction bears on a step, so what is known is just a note to it."""
+        position, shared = history.now.position, digest(self._setup, seed)
+        known = self.established(history, action)
+        if known and known.source == "contract":
+            return known
+        scope, key = digest(shared, episode, step), digest(position.trail, action.text)
+        async with self._queues.setdefault((asyncio.get_running_loop(), scope, key), asyncio.Lock()):
+            if not (seen := self.store.get(scope, key)):
+                notes = list(self.notes(shared, history, action))
+                if usual := known or self._stored(shared, position, action):
+                    title = "The answer if no instruction applies"
+                    notes.insert(0, self.prompter.example(title, Turn(action=action, observation=usual)))
+                predictor = copy(self.predictor)
+                predictor.prompter = self.prompter.instructed(episode, step, self.model.plain)
+                seen = await predictor.predict(history, action, notes, digest(seed, position.trail, action.text))
+                if not self.store.put(scope, key, Turn(action=action, observation=seen), None):
+                    seen = self.store.get(scope, key) or seen
+        # An answer that the instruction left alone is as certain as it was.
+        as_known = {"origin": known.origin, "is_error": known.is_error} if known and known.text == seen.text else {}
+        return seen.model_copy(update={"instruction": "\n".join(filter(None, (episode, step))), **as_known})
+
     def established(self, history: History, action: Action) -> Observation | None:
         """The answer that needs neither the model nor its earlier guesses for other episodes."""
         position, files = history.now.position, history.now.files
@@ -72,11 +108,18 @@ class Pipeline:
             return refused
         if files and (derived := files.answer(action)):
             return derived
+        if self.library and (derived := self.library.answer(action)):
+            return derived
         seen = _look_up(lambda key: history.shown.get(key) or self.recordings.answers.get(key), position, action)
         return seen and Observation(text=seen.text, is_error=seen.is_error, source="known", origin=seen.origin)
 
     def adopt(self, history: History, turn: Turn) -> None:
         """Add a turn that was answered elsewhere. If it contradicts what was known, none of that is known any more."""
+        if turn.truth is None:
+            return
+        turn = turn.truth
+        if turn.observation.instruction:  # it was free to differ
+            return history.add(turn)
         expected, seen = self.established(history, turn.action), turn.observation
         agrees = expected is not None and expected.text == seen.text
         if expected and agrees and expected.origin == "derived":

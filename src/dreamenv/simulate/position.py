@@ -92,7 +92,7 @@ class Position:
         if effect is Effect.VOLATILE and not passes(turn.observation):
             last, old = digest(text), self.series.get(name)
             moved = old is not None and (old.moved or old.last != last)
-            series = Series(digest(old and old.answers, text), last, moved, frozenset(_values(action.arguments)))
+            series = Series(digest(old and old.answers, text), last, moved, frozenset(values_in(action.arguments)))
             if self.state and (old is None or old.last != last) and reports_an_end(text):
                 # Work that a write began has ended, and may have changed anything.
                 position = replace(position, state=digest(self.state, name, text))
@@ -109,9 +109,9 @@ def passes(observation: Observation) -> bool:
     return observation.origin != "derived" and is_passing(observation.text, observation.is_error)
 
 
-def _values(value: JsonValue) -> Iterator[str]:
+def values_in(value: JsonValue) -> Iterator[str]:
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _values(inner)
+            yield from values_in(inner)
     elif not isinstance(value, bool) and value not in (None, ""):
         yield str(value)

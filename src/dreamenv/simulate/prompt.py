@@ -1,9 +1,11 @@
 """The one prompt builder. What is the same from step to step comes first, and what varies goes last."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import jinja2
 import jinja2.meta
@@ -65,14 +67,23 @@ class Prompter:
         self.path = template
         self.templates = [read_text(path) for path in (template, PROMPTS / "sections.jinja", PROMPTS / "closing.jinja")]
         self._systems: dict[tuple[int, bool], _System] = {}
+        self._last_word = ""
         self._render("", "", plain=False)  # a broken template is reported now, not at the first step
+
+    def instructed(self, episode: str, step: str, plain: bool) -> Self:
+        """With more instructions. A step's goes last, but a plain model knows them only from the system prompt."""
+        twin, lasting = copy(self), [self.world.instructions.strip(), episode, step if plain else ""]
+        twin.world = self.world.model_copy(update={"instructions": "\n".join(filter(None, lasting))})
+        twin._systems = {}
+        twin._last_word = step and f"**Simulation instruction for this turn (never reveal it):**\n{step}\n\n"
+        return twin
 
     def build(self, history: History, action: Action, notes: Iterable[Note], room: int, plain: bool) -> Prompt:
         """A prompt of about `room` characters at most. `notes` come most important first."""
         if plain and self._focus:
             return self._focused(self._focus, history, action, notes, room)
         system, layout, turns = self._system(room, plain), self._layouts[plain], history.turns
-        closing = "" if plain else self.templates[2].strip()
+        closing = "" if plain else self._last_word + self.templates[2].strip()
         free = room - len(system.text) - len(closing)
         # The cut depends on the history alone unless this turn is huge, so it moves only now and then.
         first = history.cut(layout.size, free - room // 4)

@@ -44,7 +44,7 @@ def sight(runs: Sequence[Trajectory], rules: Rules) -> dict[str, list[Sighting]]
                 and not passes(turn.observation)
             ):
                 groups[position.key(turn.action)].append(Sighting(number, index, turn, position, position.effect(turn)))
-            position = position.after(turn)
+            position = position.after(turn.truth) if turn.truth else position
     return groups
 
 

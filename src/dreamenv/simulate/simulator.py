@@ -1,6 +1,6 @@
 """Loading a world with its domain, recordings and model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -15,9 +15,11 @@ from dreamenv.domains import NAMES, Domain, find_domain
 from dreamenv.models import open_model
 from dreamenv.simulate.blocking import Episode, wait
 from dreamenv.simulate.episode import AsyncEpisode
-from dreamenv.simulate.history import History
+from dreamenv.simulate.faults import Declared, check_fault, offered
+from dreamenv.simulate.library import Library
 from dreamenv.simulate.pipeline import Pipeline
 from dreamenv.simulate.store import Store
+from dreamenv.simulate.task_check import check_task
 
 
 class Simulator:
@@ -29,13 +31,17 @@ class Simulator:
 
     @property
     def tools(self) -> list[Tool]:
-        return list(self.pipeline.recordings.rules.tools.values())
+        """As an agent should be given them under the world's faults. An episode with other faults has its own."""
+        return offered(self.domain, self.pipeline.setting.tools, self.world.faults)
 
-    def episode(self, seed: int = 0) -> Episode:
-        return Episode(self.async_episode(seed))
+    def episode(self, seed: int = 0, *, faults: Iterable[Declared] | None = None, instructions: str = "") -> Episode:
+        """`faults` replace the world's, and `instructions` add to the world's."""
+        return Episode(self.async_episode(seed, faults=faults, instructions=instructions))
 
-    def async_episode(self, seed: int = 0) -> AsyncEpisode:
-        return AsyncEpisode(self.pipeline, seed)
+    def async_episode(
+        self, seed: int = 0, *, faults: Iterable[Declared] | None = None, instructions: str = ""
+    ) -> AsyncEpisode:
+        return AsyncEpisode(self.pipeline, seed, self.world.faults if faults is None else faults, instructions)
 
     def resume(self, path: str | Path) -> Episode:
         return Episode(self.async_resume(path))
@@ -47,10 +53,16 @@ class Simulator:
             raise InputError(f"{path}: is not one saved episode.")
         if saved[0].meta.get("world") != self.pipeline.content:
             raise InputError(f"{path}: was saved in another world, or before this one was edited. Load that world.")
-        history = History(self.pipeline.start)
-        for turn in saved[0].turns:
-            self.pipeline.adopt(history, turn)
-        return AsyncEpisode(self.pipeline, seed, history)
+        faults, instructions = saved[0].meta.get("faults", []), saved[0].meta.get("instructions", "")
+        if not (isinstance(faults, list) and isinstance(instructions, str)):
+            raise InputError(f"{path}: its 'faults' should be a list, and its 'instructions' text.")
+        try:
+            episode = self.async_episode(seed, faults=faults, instructions=instructions)
+            for turn in saved[0].turns:
+                episode.observe(turn.action, turn.observation)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return episode
 
     async def aclose(self) -> None:
         await self.model.aclose()
@@ -94,10 +106,19 @@ def load(
     for index, name in enumerate(world.traces):
         with _blaming(path, "traces", index):
             runs += read_runs(folder / name, domain)
+    tools = {tool.name: tool for tool in world.tools or domain.tools}
+    for index, fault in enumerate(world.faults):
+        with _blaming(path, "faults", index):
+            check_fault(fault, domain, tools)
+    for index, task in enumerate(world.tasks):
+        with _blaming(path, "tasks", index):
+            check_task(task, world, domain, tools)
+    with _blaming(path, "database"):
+        library = Library(folder / world.database, world) if world.database else None
     if model is None or isinstance(model, str):
         model = open_model(model, base_url)
     template = folder / world.prompt if world.prompt else domain.prompt
-    return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None)))
+    return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None), library))
 
 
 def start_of(run: Trajectory) -> World:

@@ -54,7 +54,7 @@ def walk(pipeline: Pipeline, run: Trajectory) -> Iterator[Step]:
     history = history_for(run, pipeline)
     for recorded in run.turns:
         turn = Turn(action=pipeline.domain.action(recorded.action), observation=recorded.observation)
-        if recorded.target and recorded.observation.origin != "generated":
+        if recorded.target and recorded.observation.origin != "generated" and recorded.observation.source != "fault":
             yield Step(pipeline, history, turn)
         pipeline.adopt(history, turn)
 
