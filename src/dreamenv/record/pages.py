@@ -3,25 +3,16 @@
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from dreamenv.core.errors import InputError, RealEnvironmentError
+from dreamenv.domains.search import Page
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".html", ".htm")
 MAX_TITLE = 120
 
 _FRONT_MATTER = re.compile(r"---\n((?:.*\n)*?)---\n")
-
-
-@dataclass(frozen=True)
-class Page:
-    url: str
-    title: str
-    date: str
-    text: str
-    """As Markdown."""
 
 
 def read_pages(site: str, files: Mapping[str, str]) -> list[Page]:

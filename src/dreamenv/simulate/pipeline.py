@@ -108,7 +108,7 @@ class Pipeline:
             return refused
         if files and (derived := files.answer(action)):
             return derived
-        if self.library and (derived := self.library.answer(action)):
+        if self.library and (derived := self.library.answer(action, history.turns)):
             return derived
         seen = _look_up(lambda key: history.shown.get(key) or self.recordings.answers.get(key), position, action)
         return seen and Observation(text=seen.text, is_error=seen.is_error, source="known", origin=seen.origin)

@@ -7,9 +7,8 @@ from random import Random
 from pydantic import JsonValue
 
 from dreamenv.core.trajectory import Action, Turn
-from dreamenv.record.pages import Page
+from dreamenv.domains.search import RESULT, Page
 
-_RESULT = re.compile(r"^\[\d+\] (\S+)\nTitle: ", re.M)
 _WORD = re.compile(r"[^\W\d_]{4,20}")
 _LINE = re.compile(r"^\w.{20,160}", re.M)
 
@@ -25,7 +24,8 @@ class SearchExplorer:
         last, roll = turns[-1], self._random.random()
         if roll < 0.1:
             return self._miss()
-        if last.action.name == "web_search" and (urls := _RESULT.findall(last.observation.text)) and roll < 0.75:
+        urls = [result["url"] for result in RESULT.finditer(last.observation.text)]
+        if last.action.name == "web_search" and urls and roll < 0.75:
             own = {page.url for page in self._pages}
             weights = [(4 if url in own else 1) / rank for rank, url in enumerate(urls, 1)]
             return _call("web_extractor", url=self._random.choices(urls, weights)[0])
