@@ -32,12 +32,12 @@ def test_training_and_simulation_produce_the_same_tokens(recipe, models, traces,
     _, trajectories = sampled(made, "hard")
     trained = {tuple(question.sample.prompt) for questions in trajectories for question in questions}
 
-    def note(engine, prompt, similar):
-        simulated.add(tuple(prompt))
+    def note(engine, job):
+        simulated.add(tuple(job.prompt))
         raise dreamenv.SimulatorError
 
     simulated, model = set(), dreamenv.EmbeddedModel(models[kind], dreamenv.Settings(plain=plain))
-    monkeypatch.setattr(Engine, "prefill", note)
+    monkeypatch.setattr(Engine, "add", note)
     for run in read_trajectories(traces):
         episode = load_start(run, model).episode()
         for turn in run.turns:

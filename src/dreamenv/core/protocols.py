@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
 
 from pydantic import JsonValue
 
@@ -25,6 +25,10 @@ class Request:
     """Where the reply so far has come to its end, if it has. A model may stop there."""
     is_retry: bool = False
     """An earlier reply was unusable, so a model may sample more freely."""
+    output_schema: dict[str, Any] | None = None
+    """Of the tool whose result has been begun. A model may keep to it, so long as it can still write an error."""
+    on_text: Callable[[str, str], object] | None = None
+    """A model may call it, on the caller's event loop, with the reply's text and reasoning so far."""
 
     @property
     def begun(self) -> str:

@@ -1,6 +1,9 @@
 """JSON Schema checks. References are resolved inside the schema only, never over the network."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -10,6 +13,10 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from dreamenv.core.errors import InputError
+
+_WRAPPERS = (["result"], ["content"])
+"""The MCP SDK declares a bare value as {"result": ...}, and the filesystem server its text as {"content": ...}."""
+_SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def check_schema(schema: dict[str, Any]) -> None:
@@ -34,3 +41,45 @@ def violation(schema: dict[str, Any], value: Any) -> str | None:
     if error is None:
         return None
     return f"{'.'.join(map(str, error.absolute_path))}: {error.message}" if error.absolute_path else error.message
+
+
+def structured_content(schema: dict[str, Any], text: str) -> Any:
+    """What a tool with this output schema sends beside `text`, or None if nothing valid can be made of the text."""
+    return next((value for value in _readings(schema, text) if violation(schema, value) is None), None)
+
+
+def misfit(schema: dict[str, Any], text: str) -> str | None:
+    """Why `text` gives no structured content, if it gives none."""
+    if structured_content(schema, text) is not None:
+        return None
+    return next((violation(schema, value) for value in _readings(schema, text)), "it is not JSON of that kind")
+
+
+def wrapped_schema(schema: dict[str, Any]) -> dict[str, Any] | None:
+    """The schema of the value that the text holds bare, where `schema` is only a wrapper."""
+    properties = schema.get("properties", {})
+    inner = next(iter(properties.values())) if list(properties) in _WRAPPERS else None
+    return inner if isinstance(inner, dict) else None
+
+
+def _readings(schema: dict[str, Any], text: str) -> Iterator[Any]:
+    values = _json_values(text)
+    alone = values if len(values) == 1 else []
+    yield from (value for value in alone if isinstance(value, dict) or (value is not None and "type" in schema))
+    if wrapped_schema(schema) is not None:
+        [name] = schema["properties"]
+        # The SDK sends a string unquoted, and a list as one block of text for each item.
+        for bare in (*alone, text, *([values] if values else []), text.split("\n") if text else []):
+            yield {name: bare}
+
+
+def _json_values(text: str) -> list[Any]:
+    """Those that make up the whole text, one after another, and can be sent as JSON again."""
+    values, decoder, end = [], json.JSONDecoder(), 0
+    with suppress(ValueError, RecursionError):
+        while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            value, end = decoder.raw_decode(text, start)
+            values.append(value)
+        json.dumps(values, allow_nan=False, ensure_ascii=False).encode()
+        return values
+    return []

@@ -201,6 +201,8 @@ async def _gather(chunks: AsyncIterator[Any], request: Request, limit: int) -> R
             text += part.get("content") or ""
             reasoning += part.get("reasoning") or part.get("reasoning_content") or ""
             finish = choice.get("finish_reason") or finish
+        if request.on_text:
+            request.on_text(request.begun if request.begun.startswith(text) else whole(), reasoning)
         # Only once it has run past the end, since the token counts come last.
         if finish is None and request.begun and (request.ending(whole()) or len(whole())) < len(whole()):
             return Reply(whole(), reasoning, True, usage)

@@ -22,7 +22,7 @@ class Drafter:
                 self._after_pair[context[-2], context[-1]].append(len(context))
             context.append(token)
 
-    def draft(self) -> list[int]:
+    def draft(self, boldness: float) -> list[int]:
         """A longer match earns a longer draft, since a wrong token costs time too."""
         context = self.context
         if len(context) < 2:
@@ -31,7 +31,7 @@ class Drafter:
         if not places:
             return []
         matched, place = max((self._matched(place), place) for place in places[-CANDIDATES:])
-        return context[place : place + min(3 * matched, MAX_DRAFT)]
+        return context[place : place + min(int(boldness * matched), MAX_DRAFT)]
 
     def _matched(self, place: int) -> int:
         length = 1

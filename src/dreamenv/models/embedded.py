@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 import re
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,10 +15,10 @@ from pydantic import JsonValue
 from dreamenv.core.errors import InputError, SimulatorError
 from dreamenv.core.protocols import Reply, Request
 from dreamenv.core.trajectory import digest
-from dreamenv.models.settings import Settings
+from dreamenv.models.settings import CACHE_BYTES, Settings
 
 if TYPE_CHECKING:
-    from dreamenv.models.chat import Chat
+    from dreamenv.models.chat import Answer, Chat
 
 POCKET = "pocket"
 """Our own adapter on the stock model, kept in the folder of that name."""
@@ -34,11 +34,12 @@ class EmbeddedModel:
         *,
         device: str | None = None,
         dtype: str | None = None,
+        cache_bytes: int = CACHE_BYTES,
     ) -> None:
         """`name` is a Hugging Face id or a folder. By default the device and the precision are the fastest here."""
         self.name, self.settings = name or POCKET, settings or Settings()
-        self._device, self._dtype = device, dtype
-        self.worker = ThreadPoolExecutor(1, "dreamenv-engine")  # one cache, so one request at a time
+        self._device, self._dtype, self._cache_bytes = device, dtype, cache_bytes
+        self.worker = ThreadPoolExecutor(1, "dreamenv-engine")  # the only thread that calls torch
 
     @property
     def plain(self) -> bool:
@@ -53,14 +54,34 @@ class EmbeddedModel:
         }
 
     async def window(self) -> int:
-        return await asyncio.wrap_future(self.worker.submit(lambda: self.chat.window))
+        if "chat" not in vars(self):  # once loaded, there is no need to wait for a pass to end
+            await asyncio.wrap_future(self.worker.submit(lambda: self.chat))
+        return self.chat.window
 
     async def complete(self, request: Request) -> Reply:
-        abandoned = threading.Event()
+        if request.on_text:
+            relay = partial(asyncio.get_running_loop().call_soon_threadsafe, request.on_text)
+            request = replace(request, on_text=relay)
+        done = Future[None]()
         try:
-            return await asyncio.wrap_future(self.worker.submit(lambda: self.chat.reply(request, abandoned)))
+            answer = await asyncio.wrap_future(self.worker.submit(self._start, request, done))
+            await asyncio.wrap_future(done)
         finally:
-            abandoned.set()
+            done.cancel()
+        return answer.reply
+
+    def _start(self, request: Request, done: Future[None]) -> "Answer":
+        was_busy = self.chat.engine.busy
+        answer = self.chat.start(request, done)
+        if not was_busy:
+            self.worker.submit(self._step)
+        return answer
+
+    def _step(self) -> None:
+        """Each pass goes to the back of the worker's queue, so requests that came meanwhile join the next one."""
+        self.chat.engine.step()
+        if self.chat.engine.busy:
+            self.worker.submit(self._step)
 
     async def aclose(self) -> None:
         pass
@@ -71,7 +92,7 @@ class EmbeddedModel:
         from dreamenv.models.chat import load_chat
 
         try:
-            return load_chat(*self._place, self.settings, self._device, self._dtype)
+            return load_chat(*self._place, self.settings, self._device, self._dtype, self._cache_bytes)
         except (OSError, ValueError, RuntimeError) as error:
             raise _unavailable(self.name, error) from None
 
@@ -127,7 +148,7 @@ def _unavailable(name: str, error: Exception) -> SimulatorError:
 
 
 def _require_extra() -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
         raise InputError(
             "This step needs a model. Install the 'local' extra (pip install '.[local]' in dreamenv's folder),"
             " or name a server with --model NAME --base-url URL."

@@ -1,119 +1,109 @@
-"""Decoding that keeps its cache between requests and checks drafts copied from the context.
+"""Decoding many requests at once. They join and leave between passes, and a pass holds the new tokens of them all."""
 
-Each position is sampled from the network's own distribution with that position's own random number, and a
-draft token counts only if it is the one sampled. So drafts change how long a reply takes, never what it says.
-"""
-
-import copy
-import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from concurrent.futures import InvalidStateError
+from contextlib import suppress
 from typing import Any
 
 import torch
-from transformers import DynamicCache
-from transformers.cache_utils import DynamicLayer
 
-from dreamenv.models.attention import stack_query_heads
-from dreamenv.models.drafts import Drafter
-from dreamenv.models.settings import Settings
-from dreamenv.models.tokens import shared_length
+from dreamenv.models.job import Job
+from dreamenv.models.packed import Row, Track
+from dreamenv.models.settings import CACHE_BYTES
+from dreamenv.models.shared_cache import SharedCache, can_share
+from dreamenv.models.single_cache import SingleCache
 
-PREFILL_CHUNK = 2048
-KEPT_LANDMARKS = 6
-MAX_BACKLOG = 32
-"""Accepted tokens that a recurrent network may have to read again beside a new draft."""
-
-Snapshot = dict[int, Any]
+PASS_TOKENS = 512
+"""About the most prompt tokens in a pass, and the most draft tokens."""
 
 
 class Engine:
-    def __init__(self, network: Any) -> None:
-        stack_query_heads(network)
-        self.network = network
-        self.passes = 0
-        self._clear()
-        # Recurrent and sliding layers forget, so they cannot be cropped. They go back by saved copies.
-        self._forgetful = [index for index, layer in enumerate(self._cache.layers) if type(layer) is not DynamicLayer]
-        self.needs_landmarks = bool(self._forgetful)
+    """For one thread only."""
 
-    def _clear(self) -> None:
-        self._cache = DynamicCache(config=self.network.config)
-        self._tokens: list[int] = []
-        self._landmarks: dict[int, Snapshot] = {}
+    def __init__(self, network: Any, cache_bytes: int = CACHE_BYTES) -> None:
+        self.network, self.passes, self.tokens_read = network, 0, 0
+        self.cache = SharedCache(network, cache_bytes) if can_share(network) else SingleCache(network)
+        self._waiting: deque[Job] = deque()
+        self._running: dict[Job, Track] = {}
 
-    @torch.inference_mode()
-    def prefill(self, prompt: list[int], similar: Iterable[Sequence[int]] = ()) -> int:
-        """Read most of `prompt`, saving the state where each `similar` prompt leaves it. Returns the tokens reused."""
-        reused = min(shared_length(self._tokens, prompt), len(prompt) - 1)
-        if self._forgetful and reused < len(self._tokens):
-            reused = max((length for length in self._landmarks if length <= reused), default=0)
-        self._rewind(reused, copy.deepcopy(self._landmarks.get(reused, {})) if reused < len(self._tokens) else {})
-        for landmark in sorted({min(shared_length(prompt, other), len(prompt) - 1) for other in similar}):
-            if landmark > len(self._tokens):
-                self._read(prompt[:landmark])
-                self._landmarks[landmark] = self._snapshot()
-        for length in sorted(self._landmarks)[1:-KEPT_LANDMARKS]:
-            del self._landmarks[length]
-        if self._forgetful or len(prompt) - len(self._tokens) > PREFILL_CHUNK:
-            self._read(prompt[:-1])
-        return reused
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def add(self, job: Job) -> None:
+        self._waiting.append(job)
 
     @torch.inference_mode()
-    def generate(self, prompt: list[int], settings: Settings, seed: int, limit: int) -> Iterator[int]:
-        """Up to `limit` tokens after `prompt`, which has been through `prefill`."""
-        drafter, chance = Drafter(prompt), random.Random(seed)
-        context, end = drafter.context, len(prompt) + limit
-        while len(context) < end:
-            held = len(self._tokens)
-            backlog = context[held:]
-            draft = [] if self._forgetful and len(backlog) > MAX_BACKLOG else drafter.draft()[: end - len(context) - 1]
-            before = self._snapshot() if draft else {}
-            sampled = []
-            for logits, guess in zip(self._forward(backlog + draft, len(draft) + 1), [*draft, None], strict=True):
-                sampled.append(_sample(logits, settings, chance.random()))
-                if sampled[-1] != guess:
-                    break
-            if len(sampled) <= len(draft):
-                self._rewind(held if self._forgetful else len(context) + len(sampled) - 1, before)
-            drafter.extend(sampled)
-            yield from sampled
+    def step(self) -> None:
+        """One pass. Whatever goes wrong is told to the request that it concerns."""
+        for job in [job for job in self._running if job.done.cancelled()]:
+            self._finish(job)
+        while self.cache.overfull:  # the newest makes way, and later reads its context again
+            job, track = self._running.popitem()
+            self.cache.close(track)
+            self._waiting.appendleft(job)
+        self._admit()
+        if rows := self._plan():
+            self._run(rows)
 
-    def _read(self, tokens: list[int]) -> None:
-        for start in range(len(self._tokens), len(tokens), PREFILL_CHUNK):
-            self._forward(tokens[start : start + PREFILL_CHUNK], 1)
+    def _admit(self) -> None:
+        while self._waiting and sum(len(job.context) - len(t.tokens) for job, t in self._running.items()) < PASS_TOKENS:
+            job = self._waiting[0]
+            try:
+                if not job.done.cancelled():
+                    if not (track := self.cache.open(job.context, job.similar)):
+                        return
+                    self._running[job] = track
+                    if not job.output:
+                        job.cached = len(track.tokens)
+            except Exception as error:
+                self._finish(job, error)
+            self._waiting.popleft()
 
-    def _forward(self, tokens: list[int], keep: int) -> torch.Tensor:
-        inputs = torch.tensor([tokens], device=self.network.device)
+    def _plan(self) -> dict[Job, Row]:
+        rows, room, count = {}, PASS_TOKENS, len(self._running)
+        for job, track in self._running.items():
+            backlog = job.context[len(track.tokens) :]
+            tokens, draft = backlog[: max(room, 1)], []
+            if tokens == backlog and self.cache.may_draft(len(backlog)):
+                # A right guess saves a share of a pass, which is worth less the more requests there are to share it.
+                draft = job.draft(boldness=0.5 + 2.5 / count, most=PASS_TOKENS // count)
+            rows[job] = Row(track, tokens + draft, len(draft) + 1)
+            room -= len(tokens)
+        return rows
+
+    def _run(self, rows: dict[Job, Row]) -> None:
+        failure = self._try(rows)
+        if failure and len(rows) == 1:
+            self._finish(*rows, failure)
+        elif failure:  # apart, to find whose fault it was, or to need less memory
+            del failure  # its traceback holds the pass's tensors
+            for job, row in rows.items():
+                self._run({job: row})
+
+    def _try(self, rows: dict[Job, Row]) -> Exception | None:
         try:
-            logits: torch.Tensor = self.network(inputs, cache=self._cache, logits_to_keep=keep).logits
-        except BaseException:
-            self._clear()  # some layers have taken the tokens and some have not
-            raise
-        self._tokens += tokens
+            results = self.cache.forward(list(rows.values()))
+        except Exception as error:
+            return error
         self.passes += 1
-        return logits[0]
+        for (job, row), logits in zip(rows.items(), results, strict=True):
+            self.tokens_read += len(row.tokens)
+            if len(row.track.tokens) >= len(job.context):
+                self._advance(job, row.track, logits)
+        return None
 
-    def _snapshot(self) -> Snapshot:
-        return {index: copy.deepcopy(self._cache.layers[index]) for index in self._forgetful}
+    def _advance(self, job: Job, track: Track, logits: torch.Tensor) -> None:
+        try:
+            ended = job.advance(logits, track.tokens[len(job.context) :])
+            self.cache.rewind(track, len(job.context) - 1)
+        except Exception as error:
+            return self._finish(job, error)
+        if ended:
+            self._finish(job)
 
-    def _rewind(self, length: int, snapshot: Snapshot) -> None:
-        if length == 0:
-            return self._clear()
-        layers: list[Any] = self._cache.layers
-        for index, layer in enumerate(layers):
-            if index in snapshot:
-                layers[index] = snapshot[index]
-            elif length < len(self._tokens):
-                layer.crop(length - len(self._tokens))
-        del self._tokens[length:]
-        self._landmarks = {at: saved for at, saved in self._landmarks.items() if at <= length}
-
-
-def _sample(logits: torch.Tensor, settings: Settings, chance: float) -> int:
-    """Temperature, then top-k, then top-p, as transformers applies them."""
-    if settings.temperature == 0:
-        return int(logits.argmax())
-    scores, tokens = logits.float().topk(min(settings.top_k or len(logits), len(logits)))
-    mass = (scores / settings.temperature).softmax(0).cumsum(0).cpu()
-    last = min(int((mass < settings.top_p).sum()), len(mass) - 1)
-    return int(tokens[min(int((mass <= chance * mass[last]).sum()), last)])
+    def _finish(self, job: Job, error: Exception | None = None) -> None:
+        if track := self._running.pop(job, None):
+            self.cache.close(track)
+        with suppress(InvalidStateError):  # it was cancelled
+            job.done.set_exception(error) if error else job.done.set_result(None)

@@ -5,6 +5,8 @@ from pydantic import Field
 from dreamenv.core.trajectory import Record, Version
 
 DEFAULTS_FILE = "dreamenv.json"
+CACHE_BYTES = 2**31
+"""Of keys and values in the embedded engine."""
 
 
 class Settings(Record):

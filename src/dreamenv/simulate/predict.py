@@ -4,14 +4,16 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from dreamenv.core.errors import BadReply, BrokenReply, ContextOverflow, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Message, Model, Reply, Request
+from dreamenv.core.schemas import misfit
 from dreamenv.core.trajectory import Action, Observation, digest
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, MARKER, read_reply
-from dreamenv.domains.contract import broken_promise
 from dreamenv.simulate.history import History
 from dreamenv.simulate.prompt import Note, Prompt, Prompter, room_in
+from dreamenv.simulate.watching import Feed, feed
 
 ATTEMPTS = 3
 REFITS = 5
@@ -40,12 +42,15 @@ class Predictor:
             prompt = self.prompter.build(history, action, notes, room, self.model.plain)
             draw = int(digest(seed, len(failures)), 16) % 2**31
             try:
-                if self.model.plain:
-                    reply = await self._ask_plainly(prompt, history, action, draw, retry=bool(failures))
-                else:
-                    reply = await self.model.complete(Request(prompt.messages, draw))
-                text, reasoning = read_reply(reply)
-                observation = self._checked(text, history, action, prompt)
+                with feed(1 + len(failures) + refits) as live:
+                    if self.model.plain:
+                        reply = await self._ask_plainly(prompt, history, action, draw, bool(failures), live)
+                    else:
+                        reply = await self.model.complete(Request(prompt.messages, draw, on_text=live and live.hear))
+                    text, reasoning = read_reply(reply)
+                    observation = self._checked(text, history, action, prompt)
+                    if live:
+                        live.show(observation.text, reasoning)
             except ContextOverflow as overflow:
                 refits += 1
                 if refits > REFITS:
@@ -64,7 +69,9 @@ class Predictor:
         reasons = "; ".join(dict.fromkeys(map(str, failures)))
         raise blame(f"The model gave no usable reply in {ATTEMPTS} attempts: {reasons}.")
 
-    async def _ask_plainly(self, prompt: Prompt, history: History, action: Action, seed: int, retry: bool) -> Reply:
+    async def _ask_plainly(
+        self, prompt: Prompt, history: History, action: Action, seed: int, retry: bool, live: Feed | None
+    ) -> Reply:
         """A small model seldom stops by itself, and once it has strayed it is started in the expected form."""
         domain, screen = self.prompter.domain, history.now.position.screen
         bracket = self._brackets.get(action.name, "")
@@ -84,7 +91,10 @@ class Predictor:
         begun = Message(role="assistant", content=max(opening, MARKER + form, key=len) if retry else opening)
         # It mostly copies, so a reply longer than its whole prompt is rambling.
         limit = max(prompt.size // CHARACTERS_PER_TOKEN, 1024)
-        reply = await self.model.complete(Request([*prompt.messages[:-1], begun], seed, limit, ending, retry))
+        request = Request([*prompt.messages[:-1], begun], seed, limit, ending, retry, _output_schema(history, action))
+        if live:
+            live.ending, request = ending, replace(request, on_text=live.hear)
+        reply = await self.model.complete(request)
         end = ending(reply.text)
         used = reply.usage.prompt_tokens + reply.usage.output_tokens
         window = await self.model.window()
@@ -108,10 +118,17 @@ class Predictor:
             and not (observation.is_error or _end_of_json(text))
         ):
             raise BadReply("the result is not JSON, as the tool's recorded results are")
-        tool = position.rules.tools.get(action.name)
-        if flaw := position.rules.domain.flaw(text, position.screen) or broken_promise(tool, observation):
+        if flaw := position.rules.domain.flaw(text, position.screen):
             raise BadReply(flaw)
+        schema = _output_schema(history, action)
+        if schema is not None and not observation.is_error and (problem := misfit(schema, text)):
+            raise BadReply(f"the result breaks the tool's output schema ({problem[:200]})")
         return observation
+
+
+def _output_schema(history: History, action: Action) -> dict[str, Any] | None:
+    tool = history.now.position.rules.tools.get(action.name)
+    return tool.outputSchema if tool else None
 
 
 def _end_of_json(text: str) -> int | None:
