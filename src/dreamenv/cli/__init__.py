@@ -5,7 +5,22 @@ from typing import Annotated
 
 import typer
 
-from dreamenv.cli import bench, compare, demo, fidelity, from_mcp, play, prepare, record, run, traces, train, world
+from dreamenv.cli import (
+    bench,
+    compare,
+    demo,
+    fidelity,
+    from_mcp,
+    invent,
+    play,
+    prepare,
+    record,
+    run,
+    stress,
+    traces,
+    train,
+    world,
+)
 from dreamenv.core.errors import DreamenvError, InputError
 
 app = typer.Typer(
@@ -24,7 +39,9 @@ app.command("export")(traces.export_traces)
 app.command()(prepare.prepare)
 app.command()(fidelity.fidelity)
 app.command()(compare.compare)
+app.command()(stress.stress)
 world.app.command("from-mcp")(from_mcp.from_mcp)
+world.app.command()(invent.invent)
 app.add_typer(bench.app, name="bench")
 app.add_typer(record.app, name="record")
 app.add_typer(train.app, name="train")
