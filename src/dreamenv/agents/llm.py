@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 from pydantic import JsonValue
 
+from dreamenv.agents.loop import Answer
 from dreamenv.core.errors import InputError, NoUsableReply
 from dreamenv.core.files import json_or_none, read_text
 from dreamenv.core.protocols import Message, Model, Request
@@ -20,6 +21,8 @@ from dreamenv.simulate.state import clip
 ATTEMPTS = 3
 DONE = "DONE"
 
+_ANSWER = re.compile(r"^\**Answer:\**", re.MULTILINE)
+_ENDING = re.compile(rf"(?:^|\s)\**{DONE}[.*]*\Z")
 _FENCED = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 
 
@@ -56,12 +59,16 @@ class LanguageAgent:
             Message(role="user", content=f"That cannot be used: {problem}"),
         ]
 
-    def _action(self, text: str) -> Action | None:
+    def _action(self, text: str) -> Action | Answer:
+        # An answer may have a code fence of its own, but a model that writes DONE after an action means the action.
+        ending = _ENDING.search(text.rstrip())
+        if ending and (answer := _ANSWER.split(text[: ending.start()], maxsplit=1)[1:]):
+            return Answer(answer[0].strip())
         if blocks := _FENCED.findall(text):
             value = json_or_none(blocks[-1])
             return self._domain.action(value if isinstance(value, dict | list) else blocks[-1])
-        if text.rstrip().rstrip(".*").endswith(DONE):
-            return None
+        if ending:
+            return Answer(text[: ending.start()].strip())
         raise InputError(f"end with one action in a code fence, or with {DONE}.")
 
     def _messages(self, screen: str, turns: Sequence[Turn], room: int) -> list[Message]:

@@ -16,7 +16,9 @@ CHECK_KINDS = ("answer", "table", "call", "order", "state")
 
 def _compilable(pattern: str) -> str:
     # A search has a time limit but compiling has none, and `regex` writes out each counted repeat.
-    if math.prod(max(int(count), 1) for count in regex.findall(r"\{\s*(\d{1,30})", pattern)) > MAX_REPEATS:
+    counts = [(after, max(int(count), 1)) for after, count in regex.findall(r"(\)\s*)?\{\s*(\d{1,30})", pattern)]
+    nested = math.prod(count for after_group, count in counts if after_group)
+    if nested * max(sum(count for after_group, count in counts if not after_group), 1) > MAX_REPEATS:
         raise ValueError("the pattern's counted repeats are too large. Use + or *")
     try:
         regex.compile(pattern)
@@ -69,7 +71,8 @@ class Match(_Declared):
             raise ValueError("'times' counts 'contains' or 'pattern'. Add one")
         if self.tolerance and self.number is None:
             raise ValueError("'tolerance' needs 'number'")
-        if self.equals is self.number is None and not (self.contains or self.excludes or self.pattern or self.fields):
+        is_exact = self.equals is not None or self.number is not None
+        if not (is_exact or self.contains or self.excludes or self.pattern or self.fields):
             raise ValueError("give one of equals, contains, excludes, pattern, number and fields")
         return self
 
@@ -112,7 +115,7 @@ class Call(_Declared):
 
     tool: Text | None = None
     arguments: dict[str, JsonValue] = {}
-    """The call has at least these."""
+    """The call has at least these. One item stands for any list that holds it."""
     pattern: Pattern | None = None
     """Is found in the action as it is written: a command, a GUI action, or a tool's name and arguments."""
     tried: bool = False
@@ -206,5 +209,7 @@ class Task(_Declared):
         if count > 1:
             raise ValueError(f"the name '{name}' is taken. Give the check another")
         if self.solution and len(self.solution.actions) > self.max_steps:
-            raise ValueError(f"the solution has {len(self.solution.actions)} actions, but max_steps is {self.max_steps}")
+            raise ValueError(
+                f"the solution has {len(self.solution.actions)} actions, but max_steps is {self.max_steps}"
+            )
         return self

@@ -14,3 +14,12 @@ screen: |
 suggestions:
   - {action_type: click, index: 2}
   - {action_type: click, index: 5}
+tasks:
+  - name: weekday-alarm
+    instruction: Switch on the weekday alarm.
+    max_steps: 5
+    checks:
+      - state: {pattern: 'desc="06:30 alarm".* checked'}
+    solution:
+      actions:
+        - {action_type: click, index: 2}

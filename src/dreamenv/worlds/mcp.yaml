@@ -36,3 +36,32 @@ suggestions:
   - {name: get_ticket, arguments: {id: T-3}}
   - {name: close_ticket, arguments: {id: T-3}}
   - {name: get_ticket, arguments: {id: T-3}}
+tasks:
+  - name: close-ticket
+    instruction: The customer who was charged twice has been refunded. Close their ticket, and answer with its id.
+    max_steps: 10
+    checks:
+      - state: {read: {name: get_ticket, arguments: {id: T-2}}, fields: {status: closed}}
+      - call: {tool: close_ticket, times: 1}
+      - answer: {contains: T-2}
+    solution:
+      actions:
+        - {name: list_tickets, arguments: {status: open}}
+        - {name: close_ticket, arguments: {id: T-2}}
+      answer: T-2
+  - name: open-tickets
+    instruction: List the open tickets, as a table with the columns id and team.
+    max_steps: 10
+    checks:
+      - table:
+          columns: [id, team]
+          key: id
+          rows: [[T-1, accounts], [T-2, billing], [T-3, platform]]
+    solution:
+      actions:
+        - {name: list_tickets, arguments: {status: open}}
+      answer: |
+        id,team
+        T-1,accounts
+        T-2,billing
+        T-3,platform

@@ -34,3 +34,13 @@ suggestions:
   - {name: web_search, arguments: {query: Gannet Point lighthouse first lit}}
   - {name: web_extractor, arguments: {url: "https://lights.skerrow.example/gannet-point"}}
   - {name: web_search, arguments: {query: Gannet Point lighthouse first lit}}
+tasks:
+  - name: first-lit
+    instruction: In which year was the lighthouse at Gannet Point first lit? Answer with the year alone.
+    max_steps: 10
+    checks:
+      - answer: {equals: 1889}
+    solution:
+      actions:
+        - {name: web_extractor, arguments: {url: "https://lights.skerrow.example/gannet-point"}}
+      answer: 1889

@@ -43,3 +43,25 @@ suggestions:
     arguments: {file_path: tally/stats.py, old_string: "ordered[middle]", new_string: "(ordered[middle] + ordered[~middle]) / 2"}
   - {name: read_file, arguments: {file_path: tally/stats.py, offset: 4}}
   - python -m pytest -q
+tasks:
+  - name: find-median
+    instruction: On which line of its file is the function median defined? Answer with the number alone.
+    max_steps: 10
+    checks:
+      - answer: {number: 5}
+    solution:
+      actions:
+        - {name: grep_search, arguments: {pattern: def median}}
+      answer: 5
+  - name: add-version
+    instruction: Add the line `__version__ = "1.0"` to tally/__init__.py, and keep what is there.
+    max_steps: 10
+    checks:
+      - state:
+          read: {name: read_file, arguments: {file_path: tally/__init__.py}}
+          contains: ['__version__ = "1.0"', "from tally.stats import mean, median"]
+          times: 1
+    solution:
+      actions:
+        - name: edit
+          arguments: {file_path: tally/__init__.py, old_string: "median\n", new_string: "median\n\n__version__ = \"1.0\"\n"}
