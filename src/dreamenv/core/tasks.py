@@ -36,7 +36,7 @@ def _has_words(text: str) -> str:
 Text = Annotated[str, AfterValidator(_has_words)]
 Texts = Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compilable)]
-Count = Annotated[int, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=0)]
 Cell = str | int | float | bool | None
 
 
@@ -184,7 +184,7 @@ class Solution(_Declared):
 class Task(_Declared):
     name: Text
     instruction: Text
-    max_steps: int = Field(default=30, ge=1, strict=True)
+    max_steps: int = Field(default=30, ge=1)
     checks: list[Check] = []
     rubric: Text | None = None
     """What a judge looks for."""

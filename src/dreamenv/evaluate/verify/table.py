@@ -46,7 +46,7 @@ def score_table(table: Table, answer: str) -> TableScore:
 
 def read_table(answer: str, key: Sequence[str]) -> list[Row]:
     """The last table that has the `key` columns, in Markdown, JSON or CSV."""
-    answer = answer.lstrip("\ufeff").replace("\r\n", "\n")
+    answer = regex.sub(r"\r\n?", "\n", answer.lstrip("\ufeff"))
     for text in (*reversed(fenced(answer)), answer):
         for read in (_from_json, _from_markdown, _from_csv):
             if (rows := read(text, key)) and all(name in rows[0] for name in key):
