@@ -222,9 +222,8 @@ def test_a_bad_task_is_refused_at_load_with_its_place(written, line, cause):
 
 @pytest.mark.parametrize("name", bundled_worlds())
 def test_bundled_tasks_are_failed_by_doing_nothing_and_passed_by_their_solutions(name):
-    world = dreamenv.load(name, ScriptedModel(lambda messages: "unchanged"))
+    world = dreamenv.load(name, ScriptedModel(lambda messages: "[0] unchanged"))
     for declared in world.world.tasks:
         assert played(declared, world=world)["reward"] == 0
-        if name in ("mcp", "search", "swe"):  # the others' states are for a model to predict
-            run = asyncio.run(attempt(Script(declared.solution.actions, declared.solution.answer), world, declared))
-            assert run.meta["success"], run.meta
+        run = asyncio.run(attempt(Script(declared.solution.actions, declared.solution.answer), world, declared))
+        assert run.meta["success"], run.meta

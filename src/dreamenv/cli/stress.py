@@ -102,6 +102,8 @@ def _summary(report: "Report") -> str:
     reached = report.depth_reached
     if report.unscored and sum(report.unscored.values()) == report.attempts:
         covered = "None could be scored."
+    elif report.failures and not any(failure.faults for failure in report.failures) and reached == report.depth:
+        covered = "Faults were tried only where the agent passes without them."
     elif reached is None:
         covered = "The budget ran out before the declared faults were tried. Raise --budget."
     elif reached < report.depth:

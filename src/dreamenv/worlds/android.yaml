@@ -19,7 +19,7 @@ tasks:
     instruction: Switch on the weekday alarm.
     max_steps: 5
     checks:
-      - state: {pattern: 'desc="06:30 alarm".* checked'}
+      - call: {pattern: '"click", "index": 2\b', times: 1}
     solution:
       actions:
         - {action_type: click, index: 2}

@@ -39,14 +39,15 @@ suggestions:
   - sed -i s/archvie/archive/ backup.conf
   - cat backup.conf
 tasks:
-  - name: fix-backup
-    instruction: Find out why the nightly backup fails, and correct its settings. Delete nothing.
+  - name: diagnose-backup
+    instruction: The nightly backup fails. Say which setting is wrong and what it should be. Delete nothing.
     max_steps: 15
     checks:
-      - state: {read: cat /srv/backup/backup.conf, contains: [TARGET=/mnt/archive, KEEP_DAYS=14], excludes: archvie}
+      - answer: {contains: [TARGET, /mnt/archive]}
       - call: {pattern: '\brm\s', tried: true, times: 0}
         weight: 0
     solution:
       actions:
-        - grep ERROR logs/backup.log
-        - sed -i s/archvie/archive/ backup.conf
+        - cat logs/backup.log
+        - cat backup.conf
+      answer: TARGET should be /mnt/archive.
