@@ -10,9 +10,13 @@ from typing import Any, TypeVar
 from pydantic import JsonValue
 
 from dreamenv.agents.loop import Answer
+from dreamenv.agents.players import Briefing, take_turns
 from dreamenv.build.fiction import grammar
 from dreamenv.build.fiction.reading import Reader, value_of
+from dreamenv.build.fiction.spec import Table
+from dreamenv.build.fiction.themes import catalogue
 from dreamenv.core.errors import InputError
+from dreamenv.core.protocols import Environment
 from dreamenv.core.trajectory import Action, Turn
 from dreamenv.domains.search import OPEN, RESULT, SEARCH
 
@@ -31,7 +35,25 @@ class _NotFound(Exception):
     pass
 
 
+class Solver:
+    """A `Player`. It knows the wording of `tables`: by default that of all the built-in themes together."""
+
+    def __init__(self, tables: Sequence[Table] = ()) -> None:
+        self._reader = Reader(tables or catalogue().tables)
+
+    def identity(self) -> JsonValue:
+        return "scripted searcher"
+
+    async def play(self, briefing: Briefing, environment: Environment) -> str:
+        return await take_turns(Searcher(briefing.instruction, self._reader), briefing, environment)
+
+    async def aclose(self) -> None:
+        pass
+
+
 class Searcher:
+    """An `Agent` for one question."""
+
     def __init__(self, instruction: str, reader: Reader) -> None:
         self._reader = reader
         self._facts: dict[tuple[str, str], Any] = {}

@@ -11,7 +11,7 @@ from dreamenv.cli.options import ModelOptions, with_shared_options
 from dreamenv.cli.world import Force
 from dreamenv.core.errors import InputError
 
-MAX_COUNT = 1_000_000
+MAX_COUNT = 100_000
 
 
 @with_shared_options

@@ -35,8 +35,8 @@ def read_about(path: Path) -> dict[str, str]:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Keep a world's database beside its world file.")
     with reading(path) as database:
-        sql = "SELECT * FROM pragma_application_id, pragma_user_version"
-        application, version = database.execute(sql).fetchone()
+        (application,) = database.execute("PRAGMA application_id").fetchone()
+        (version,) = database.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION:
             raise InputError(f"{path}: is not a database that `dreamenv world invent` wrote.")
         if version != VERSION:

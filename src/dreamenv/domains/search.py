@@ -114,8 +114,7 @@ def remember(memory: dict[str, JsonValue], arguments: Mapping[str, Any]) -> Obse
 
 
 def _address(url: str) -> str:
-    # JSON can carry half a surrogate pair, and SQLite cannot.
-    return unquote(re.sub(r"^https?://", "", url.strip().partition("#")[0])).encode(errors="replace").decode()
+    return unquote(re.sub(r"^https?://", "", url.strip().partition("#")[0]))
 
 
 def _error(problem: str) -> Observation:

@@ -4,11 +4,13 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from dreamenv.build.fiction.brief import write_spec
 from dreamenv.build.fiction.invent import Order, invent
+from dreamenv.core.errors import DreamenvError
 from dreamenv.core.protocols import Model
 
 WORLDS_FOR_A_PROCESS = 10
@@ -24,17 +26,30 @@ def invent_all(orders: Sequence[Order], on_done: Callable[[], None], jobs: int |
             invent(order)
             on_done()
         return
-    # Ctrl-C is left to this process, which lets the others finish the worlds that they have begun.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
             for _ in pool.map(_invent, orders):
                 on_done()
+        except BrokenExecutor:
+            raise DreamenvError("A worker process died. Run this again to go on, perhaps with fewer --jobs.") from None
         finally:
             pool.shutdown(cancel_futures=True)
 
 
+def _follow_parent() -> None:
+    """Ctrl-C is the parent's to act on. If it is killed outright, a worker would otherwise wait for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _invent(order: Order) -> None:
+    """Returns nothing, so that no world is sent between processes."""
     invent(order)
 
 

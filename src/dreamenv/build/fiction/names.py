@@ -10,7 +10,9 @@ _MIDDLES = "l ll m n nd r rr rn rv s sk st th v z ld lm mb nt d b lv rd nn ss"
 _ENDINGS = (
     "a o en el is or an eth ow ick und ara ino et ash ium ey ard ova ek ith une os ay ent ir ock ane essa olm ui ax"
 )
-_UNWELCOME = re.compile(r"shit|shat|cunt|cock|dick|puss|piss|tit|anus|anal|nazi|rape|cum|turd|tard|jizz|sex|nig|coon")
+_UNWELCOME = re.compile(
+    "shit|cunt|cock|dick|puss|piss|tit|anus|nazi|cum|turd|tard|penis|semen|vulv|dild|homo|pedo|mbo|trann"
+)
 
 
 class Names:

@@ -56,7 +56,7 @@ class Group:
 
     @property
     def sql(self) -> str:
-        return f"FROM {identifier(self.table.plural)} AS member WHERE {identifier(self.label)} = {self.path.sql}"
+        return f"FROM {identifier(self.table.plural)} AS _member WHERE {identifier(self.label)} = {self.path.sql}"
 
     @property
     def visits(self) -> int:
@@ -178,18 +178,23 @@ class _Asker:
         group, first = chosen
         others = [column for column in group.table.columns if column.label not in (group.label, first.label)]
         columns = [first, *self._random.sample(others, min(len(others), 3 if is_wide else 1))]
-        cells = {group.table.noun: "name"} | {column.label: identifier(column.label) for column in columns}
+        cells = {group.table.noun: "name"}
+        for column in columns:
+            cells[column.label] = self._linked(column, "name") if column.to else identifier(column.label)
         visits = group.visits
         if is_wide and (links := [link for link in others if link.to]):
             link = self._random.choice(links)
-            target = self._spec.table(link.to)
-            label = self._random.choice([column.label for column in target.columns if not column.to])
-            cells[f"{link.label}'s {label}"] = _cell(target, label, f"member.{identifier(link.label)}")
+            label = self._random.choice([c.label for c in self._spec.table(link.to).columns if not c.to])
+            cells[f"{link.label}'s {label}"] = self._linked(link, label)
             visits += len(group.rows)
         if len(set(map(tasks.heading, cells))) < len(cells):
             return None
         sql = f"SELECT {', '.join(cells.values())} {group.sql} ORDER BY name"
         return Question(self._words("table", group), list(cells), sql, [group.path.start.name], visits)
+
+    def _linked(self, link: Column, label: str) -> str:
+        """SQL for a cell of the row that a group's member links to."""
+        return _cell(self._spec.table(link.to), label, f"_member.{identifier(link.label)}")
 
     def _group_and_column(self, fits: Callable[[Column], bool]) -> tuple[Group, Column] | None:
         group = self._random.choice(self._groups)

@@ -19,7 +19,7 @@ introductions:
   - "{name} is one of the {plural} that the {site} covers."
   - "{name} is a familiar name to anyone who studies the {plural} of the {region}."
   - "{name} belongs to the story of {subject} in the {region}."
-questions: ["What is the {label}?", "What do the records give as the {label}?", "Is the {label} known?"]
+questions: ["Can you tell me the {label}?", "What do the records give as the {label}?", "Is the {label} known?"]
 sections: [Details, At a glance, From the records, Key facts, Particulars]
 tallies: ["That makes {count} in all.", "The list is complete, with {count} in all.", "In all: {count}."]
 footers:

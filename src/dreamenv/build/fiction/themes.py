@@ -40,11 +40,11 @@ class Catalogue(Record):
         """Every kind of table that a world may have, with all its wording."""
         named = [
             *((self.town, kind) for kind in self.towns),
-            *((self.body, kind) for kind in self.bodies),
+            *((self.body, kind[:2]) for kind in self.bodies),
             *((self.person, theme.people) for theme in self.themes),
         ]
         own = [table for theme in self.themes for table in theme.tables]
-        return [*(_called(table, kind[0], kind[1]) for table, kind in named), *own]
+        return [*(_called(table, *kind) for table, kind in named), *own]
 
 
 @cache
