@@ -31,18 +31,15 @@ EPISODES = {
 
 
 class Watched(Engine):
-    """Notes each prompt and the tokens taken after it."""
+    """Notes each request."""
 
     def __init__(self, network):
         super().__init__(network)
-        self.calls = []
+        self.jobs = []
 
-    def generate(self, prompt, settings, seed, limit):
-        output = []
-        self.calls.append((prompt, output))
-        for token in super().generate(prompt, settings, seed, limit):
-            output.append(token)
-            yield token
+    def add(self, job):
+        self.jobs.append(job)
+        super().add(job)
 
 
 def time_generate(network, calls, **options):
@@ -97,7 +94,7 @@ def main():
         model.chat.engine = engine = Watched(network)
         began = time.perf_counter()
         play(model, name)
-        ours, calls = time.perf_counter() - began, engine.calls
+        ours, calls = time.perf_counter() - began, [(job.prompt, job.output) for job in engine.jobs]
         some = calls[len(calls) // 4 :: max(len(calls) // 2, 1)][:2]
         fresh, same = on_worker(time_generate, stock, some)
         lookup = min(on_worker(time_generate, stock, some, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)

@@ -3,7 +3,7 @@ import json
 from contextlib import suppress
 
 import pytest
-from support import call, simulate
+from support import call, read, simulate
 
 import dreamenv
 from dreamenv.core.errors import NoUsableReply
@@ -32,6 +32,13 @@ def test_the_default_is_the_pocket_model_with_its_own_settings(embedded):
     # The form only: it mixes up the values of similar records too often for a test to rely on them.
     assert list(json.loads(seen.text)) == ["id", "subject", "team", "status"]
     assert (embedded.name, embedded.chat.window, embedded.chat.settings.temperature) == ("pocket", 6144, 0.2)
+
+
+def test_a_result_keeps_to_an_output_schema_that_the_prompt_does_not_spell_out(embedded):
+    fields = {"open": {"enum": ["sometimes", "never"]}}
+    schema = {"type": "object", "properties": fields, "required": ["open"], "additionalProperties": False}
+    seen = simulate(embedded, tools=[read("get_shop", outputSchema=schema)]).episode().step(call("get_shop"))
+    assert json.loads(seen.text)["open"] in fields["open"]["enum"]
 
 
 def test_the_cache_is_kept_between_steps(embedded):

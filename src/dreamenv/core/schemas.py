@@ -69,8 +69,9 @@ def _readings(schema: dict[str, Any], text: str) -> Iterator[Any]:
     if wrapped_schema(schema) is not None:
         [name] = schema["properties"]
         # The SDK sends a string unquoted, and a list as one block of text for each item.
-        for bare in (*alone, text, *([values] if values else []), text.split("\n") if text else []):
-            yield {name: bare}
+        single = [text, *alone] if text.startswith('"') else [*alone, text]
+        lists = [values, text.split("\n")] if values else [text.split("\n") if text else []]
+        yield from ({name: bare} for bare in (*single, *lists))
 
 
 def _json_values(text: str) -> list[Any]:

@@ -14,7 +14,8 @@ from dreamenv.models.shared_cache import SharedCache, can_share
 from dreamenv.models.single_cache import SingleCache
 
 PASS_TOKENS = 512
-"""About the most prompt tokens in a pass, and the most draft tokens."""
+"""About the most prompt tokens in a pass, so that a long prompt holds up no other request for long."""
+DRAFT_TOKENS = 1024
 
 
 class Engine:
@@ -67,7 +68,7 @@ class Engine:
             tokens, draft = backlog[: max(room, 1)], []
             if tokens == backlog and self.cache.may_draft(len(backlog)):
                 # A right guess saves a share of a pass, which is worth less the more requests there are to share it.
-                draft = job.draft(boldness=0.5 + 2.5 / count, most=PASS_TOKENS // count)
+                draft = job.draft(boldness=1 + 2 / count, most=DRAFT_TOKENS // count)
             rows[job] = Row(track, tokens + draft, len(draft) + 1)
             room -= len(tokens)
         return rows

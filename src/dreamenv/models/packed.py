@@ -109,7 +109,8 @@ class _Part:
             scores = torch.bmm(queries, keys.mT)
             unseen = self._mask[first : first + BLOCK, self._start :]
             scores.view(heads, -1, self._size)[..., self._start :].add_(unseen)
-            blocks.append(torch.bmm(scores.softmax(-1), values).view(heads, -1, values.shape[2]).transpose(0, 1))
+            torch.softmax(scores, -1, out=scores)
+            blocks.append(torch.bmm(scores, values).view(heads, -1, values.shape[2]).transpose(0, 1))
         return torch.cat(blocks) if len(blocks) > 1 else blocks[0]
 
 
