@@ -37,7 +37,7 @@ def traces_file(world_file: Path) -> Path:
 
 def from_traces(logs: Sequence[Path], target: Path, domain: Domain | None, warn: Callable[[str], None]) -> World:
     """Import the logs, and write their world. Without a domain, it is the one with the most steps."""
-    runs = _without_drafts(list(Importer(domain, warn).read(logs)), warn)
+    runs = _without_drafts([run.without_faults() for run in Importer(domain, warn).read(logs)], warn)
     domain, runs = _one_domain(runs, domain, warn)
     return from_trajectories(runs, target, domain)
 

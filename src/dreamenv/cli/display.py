@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SECONDS_BETWEEN_LOG_LINES = 10
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_COLOURS = {"known": "green", "contract": "yellow", "model": "magenta"}
+_COLOURS = {"known": "green", "contract": "yellow", "model": "magenta", "fault": "red"}
 
 
 def inert(text: str) -> str:
@@ -63,6 +63,9 @@ def progress(what: str) -> Iterator[Callable[[str], None]]:
 
 def show_step(turn: int, action: str, observation: "Observation", seconds: float) -> None:
     facts: list[str] = [observation.source, observation.origin]
+    if fault := observation.fault:
+        facts += [fault.kind, "applied" if fault.applied else "not applied"]
+    facts += ["instructed"] if observation.instruction else []
     if usage := observation.usage:
         facts += [f"{seconds:.1f} s", f"{usage.output_tokens} tokens"]
         facts += [f"{usage.cached_tokens} of {usage.prompt_tokens} prompt tokens cached"] if usage.prompt_tokens else []

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING
 
 from dreamenv.cli.display import show, tell
 from dreamenv.cli.options import ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import parse_typed, step_and_show
+from dreamenv.cli.stepping import (
+    FAULT_FORM,
+    Faults,
+    Instructions,
+    NoFaults,
+    control,
+    fault_line,
+    parse_fault,
+    parse_typed,
+    step_and_show,
+)
 from dreamenv.core.errors import DreamenvError, InputError, near_miss
 
 if TYPE_CHECKING:
@@ -20,6 +30,10 @@ COMMANDS = {
     ":switch": "N: go to branch N",
     ":history": "list this branch's steps",
     ":why": "show the model's reasoning for the last step",
+    ":faults": "list this branch's faults; with off, drop them; with on, bring them back",
+    ":fault": f"{FAULT_FORM}: add a fault",
+    ":instruct": "TEXT: instruct the model from now on; with no text, stop",
+    ":next": "TEXT: instruct the model for the next step only",
     ":save": "FILE: save this branch, for --resume",
     ":reset": "go back to the start",
     ":help": "show this, the tools, and actions to try",
@@ -29,7 +43,14 @@ COMMANDS = {
 
 @with_shared_options
 def play(
-    options: ModelOptions, world: WorldName, seed: Seed = 0, store: StoreFile = None, resume: Resume = None
+    options: ModelOptions,
+    world: WorldName,
+    seed: Seed = 0,
+    store: StoreFile = None,
+    resume: Resume = None,
+    faults: Faults = None,
+    no_faults: NoFaults = False,
+    instructions: Instructions = "",
 ) -> None:
     """Type actions and see observations, with undo and fork."""
     if sys.stdin.isatty():
@@ -37,7 +58,9 @@ def play(
             import readline  # noqa: F401  (gives `input` editing and history)
 
     with options.load(world, store) as simulator:
-        player = Player(simulator, simulator.resume(resume) if resume else simulator.episode(seed))
+        episode = simulator.resume(resume) if resume else simulator.episode(seed)
+        control(simulator, episode, faults, no_faults, instructions)
+        player = Player(simulator, episode)
         tell(f"{simulator.world.description.strip()}\nType an action, or :help.\n".lstrip())
         player.show_screen()
         while True:
@@ -57,6 +80,7 @@ def play(
 class Player:
     def __init__(self, simulator: "Simulator", episode: "Episode") -> None:
         self.simulator, self.branches, self.branch = simulator, [episode], 0
+        self.next_instruction, self.dropped = "", simulator.world.faults
 
     @property
     def episode(self) -> "Episode":
@@ -85,7 +109,21 @@ class Player:
                 self.show_screen()
             case ":history", _:
                 for index, turn in enumerate(self.episode.turns, 1):
-                    show(f"{index}> {label(turn.action)}  [{turn.observation.source}]")
+                    kind = f", {turn.observation.fault.kind}" if turn.observation.fault else ""
+                    show(f"{index}> {label(turn.action)}  [{turn.observation.source}{kind}]")
+            case ":faults", switch:
+                self.switch_faults(switch.lower())
+            case ":fault", text:
+                if not text:
+                    raise InputError(f"Give a fault, as in :fault {FAULT_FORM}")
+                self.episode.faults += [parse_fault(text, self.simulator)]
+                self.switch_faults("")
+            case ":instruct", text:
+                self.episode.instructions = text
+                tell("Every step now goes to the model, with that instruction." if text else "No instruction.")
+            case ":next", text:
+                self.next_instruction = text
+                tell("The next step goes to the model, with that instruction." if text else "No instruction.")
             case ":why", _:
                 show((self.episode.steps and self.episode.turns[-1].observation.reasoning) or "No reasoning was given.")
             case ":save", path:
@@ -103,16 +141,25 @@ class Player:
                     f"Unknown command {word}.{near_miss(word, COMMANDS)} To send it as an action, put it in quotes."
                 )
             case _:
-                step_and_show(
-                    self.simulator, self.episode, parse_typed(line, self.simulator.domain, self.simulator.tools)
-                )
+                action = parse_typed(line, self.simulator.domain, self.simulator.tools)
+                step_and_show(self.simulator, self.episode, action, instruction=self.next_instruction)
+                self.next_instruction = ""
+
+    def switch_faults(self, switch: str) -> None:
+        if switch == "off":
+            self.dropped, self.episode.faults = self.episode.faults or self.dropped, []
+        elif switch == "on":
+            self.episode.faults += [fault for fault in self.dropped if fault not in self.episode.faults]
+        elif switch:
+            raise InputError("Type :faults, :faults on or :faults off. To add one, use :fault.")
+        show("\n".join(map(fault_line, self.episode.faults)) or "No faults.")
 
     def help(self) -> None:
         for command, meaning in COMMANDS.items():
             tell(f"  {command:9} {meaning}")
         if self.simulator.tools:
             tell('\nTools, called as: tool {"argument": "value"}')
-        for tool in self.simulator.tools:
+        for tool in self.episode.tools:
             tell(f"  {tool.name}({', '.join(tool.inputSchema.get('properties', ()))})")
         if self.simulator.world.suggestions:
             tell("\nTry:")

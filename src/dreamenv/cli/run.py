@@ -7,7 +7,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dreamenv.cli.options import Json, ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import LINE_FORM, read_actions, step_and_show, take_step
+from dreamenv.cli.stepping import (
+    LINE_FORM,
+    Faults,
+    Instructions,
+    NoFaults,
+    control,
+    read_actions,
+    step_and_show,
+    take_step,
+    with_instruction,
+)
 from dreamenv.core.errors import InputError, SimulatorError
 
 
@@ -21,23 +31,27 @@ def run(
     as_json: Json = False,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the episode, even if a step fails.")] = None,
     resume: Resume = None,
+    faults: Faults = None,
+    no_faults: NoFaults = False,
+    instructions: Instructions = "",
 ) -> None:
     """Run a file of actions and print each observation."""
     with options.load(world, store) as simulator:
         if save and save.resolve() in {path.resolve() for path in (actions, Path(world), store) if path}:
             raise InputError(f"{save}: is also an input. Give --save another file.")
-        lines = read_actions(actions, simulator.domain)
+        lines = read_actions(actions, simulator.domain, instructed=True)
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
+        control(simulator, episode, faults, no_faults, instructions)
         try:
-            for number, (place, action) in enumerate(lines, 1):
-                progress = f"action {number} of {len(lines)}"
+            for number, (place, line) in enumerate(lines, 1):
+                (action, instruction), progress = with_instruction(line), f"action {number} of {len(lines)}"
                 try:
                     if as_json:
-                        seen = take_step(episode, action, progress).model_dump()
+                        seen = take_step(episode, action, progress, instruction).model_dump()
                         row = {"turn": episode.steps, "action": action, "observation": seen.pop("text"), **seen}
                         print(json.dumps(row), flush=True)
                     else:
-                        step_and_show(simulator, episode, action, progress)
+                        step_and_show(simulator, episode, action, progress, instruction)
                 except SimulatorError as error:
                     raise SimulatorError(f"{place}: {error}") from None
         finally:

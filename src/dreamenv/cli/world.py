@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from dreamenv.cli.display import show, tell, working
 from dreamenv.cli.options import ModelOptions, WorldName, with_shared_options
+from dreamenv.cli.stepping import fault_line
 from dreamenv.core.errors import InputError, SimulatorError
 
 if TYPE_CHECKING:
@@ -118,6 +119,11 @@ def describe(simulator: "Simulator") -> None:
         show(f"Recorded answers that need no model: {len(recordings.answers)}. The rest serve as examples.")
     if simulator.world.files is not None:
         show(f"Files: {len(simulator.world.files)}. Left out: {len(simulator.world.left_out)}.")
+    for fault in simulator.world.faults:
+        show(f"Fault: {fault_line(fault)}")
+    if tasks := [task.name for task in simulator.world.tasks]:
+        more = f", and {len(tasks) - NAMES_SHOWN} more" if len(tasks) > NAMES_SHOWN else ""
+        show(f"Tasks: {', '.join(tasks[:NAMES_SHOWN])}{more}")
 
 
 async def _try_model(simulator: "Simulator") -> None:

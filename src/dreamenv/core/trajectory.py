@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, RootModel
 
@@ -122,6 +122,10 @@ class Trajectory(Record):
     """False when earlier steps are missing, so the state that these began in is unknown."""
     turns: list[Turn]
     meta: dict[str, JsonValue] = {}
+
+    def without_faults(self) -> Self:
+        """The run as its environment took it."""
+        return self.model_copy(update={"turns": [turn.truth for turn in self.turns if turn.truth]})
 
     def to_line(self) -> str:
         # ASCII, so that no reader splits a row at U+2028.

@@ -74,7 +74,7 @@ def choose(
 
 
 def in_domain(run: Trajectory, domain: Domain) -> Trajectory:
-    turns = [turn.model_copy(update={"action": domain.action(turn.action)}) for turn in run.turns]
+    turns = [turn.model_copy(update={"action": domain.action(turn.action)}) for turn in run.without_faults().turns]
     return run.model_copy(update={"domain": domain.name, "turns": turns})
 
 

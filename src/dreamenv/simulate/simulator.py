@@ -141,7 +141,9 @@ def read_runs(path: Path, domain: Domain) -> Iterator[Trajectory]:
         try:
             if run.domain.lower() != domain.name and not (domain.calls_tools and run.domain == "mcp"):
                 raise InputError(f"it is from the {run.domain} domain, not {domain.name}.")
-            turns = [turn.model_copy(update={"action": domain.action(turn.action)}) for turn in run.turns]
+            turns = [
+                turn.model_copy(update={"action": domain.action(turn.action)}) for turn in run.without_faults().turns
+            ]
         except InputError as error:
             raise InputError(f"{path}: trajectory {number}: {error}") from None
         yield run.model_copy(update={"turns": turns})

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import JsonValue
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.faults import Fault
 from dreamenv.core.protocols import Environment
 from dreamenv.core.trajectory import Action, Observation, Trajectory
@@ -39,6 +40,8 @@ class Faulty:
 
     @faults.setter
     def faults(self, faults: Iterable[Declared]) -> None:
+        if self._stepping.locked():
+            raise InputError("A step is still running in this environment. Await it first.")
         self._injector.switch(faults)
 
     @property

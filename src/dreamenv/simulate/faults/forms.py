@@ -10,7 +10,7 @@ from dreamenv.core.files import json_or_none
 from dreamenv.core.trajectory import Action, Observation, Turn
 from dreamenv.domains import Domain
 from dreamenv.domains.terminal import working_folder
-from dreamenv.simulate.faults.pages import dump_like
+from dreamenv.simulate.faults.listing import dump_like
 from dreamenv.simulate.faults.wording import command_of
 
 _BATCH = re.compile(r"(rm(?: -[rf]+)*|mkdir(?: -p)?|touch)((?: +[\w./][\w./-]*){2,})")
@@ -92,16 +92,16 @@ class TerminalForm(Form):
         return Observation(text=f"{self.domain.opening(action, before)}{continued}{message}\n{_last_line(after)}")
 
     def frame(self, action: Action, text: str) -> tuple[str, str, str]:
-        lines, typed = text.rstrip().split("\n"), self.domain.label(action).split("\n")
+        lines, echo = text.rstrip().split("\n"), self.domain.label(action).count("\n") + 1
         if not working_folder(text, "~"):
             return text, "", ""
-        echo = len(typed) if lines[0].endswith(typed[0].rstrip()) else 0  # it may have scrolled away
         return "".join(f"{line}\n" for line in lines[:echo]), "".join(f"{line}\n" for line in lines[echo:-1]), lines[-1]
 
     def sequel(self, last: Turn, action: Action, screen: str) -> str | None:
         if self.domain.label(action).strip() not in ("echo $?", 'echo "$?"'):
             return None
-        return f"{self.domain.opening(action, screen)}1\n{_last_line(screen)}"
+        status = 1 if last.observation.fault and last.observation.fault.pin else 0
+        return f"{self.domain.opening(action, screen)}{status}\n{_last_line(screen)}"
 
     def _with_complaints(self, action: Action, batch: Batch, complaints: str, truth: Observation) -> Observation:
         echo, output, prompt = self.frame(batch.rest, truth.text)

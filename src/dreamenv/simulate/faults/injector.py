@@ -5,7 +5,7 @@ from copy import copy
 from random import Random
 from typing import Self
 
-from dreamenv.core.trajectory import Action, Firing, Observation, Trajectory, Turn, digest
+from dreamenv.core.trajectory import Action, Firing, Observation, Origin, Trajectory, Turn
 from dreamenv.core.world import Tool
 from dreamenv.domains import Domain
 from dreamenv.domains.contract import refusal
@@ -14,7 +14,8 @@ from dreamenv.domains.terminal import Terminal
 from dreamenv.simulate.faults.draws import Draws, Due
 from dreamenv.simulate.faults.fit import Declared, checked
 from dreamenv.simulate.faults.forms import Form, TerminalForm
-from dreamenv.simulate.faults.pages import cursor_argument, listing, may_strike, offered
+from dreamenv.simulate.faults.listing import listing
+from dreamenv.simulate.faults.pages import Pages, offered
 from dreamenv.simulate.faults.screens import ScreenForm
 from dreamenv.simulate.faults.wording import Wording
 from dreamenv.simulate.position import passes
@@ -69,31 +70,29 @@ class Injector:
     def copy(self) -> Self:
         twin = copy(self)
         twin.turns, twin._draws = list(self.turns), self._draws.copy()
-        twin._answers, twin._paged = dict(self._answers), dict(self._paged)
+        twin._answers, twin._pages = dict(self._answers), self._pages.copy()
         return twin
 
     async def step(self, action: Action, take: Take) -> Observation:
         """`take` passes an action to the environment, and is called once at most. If it raises, nothing changes."""
-        argument = cursor_argument(tool := self._setting.tools.get(action.name))
-        if self.faults or argument in action.arguments:
+        if self.faults or self._pages.cursor_in(action) is not None:
             self._catch_up()
-            pages = tool and any(f.kind == "paginate" and may_strike(f, tool, self._domain) for f in self.faults)
-            if pages and action.arguments.get(argument, 0) in (None, ""):  # as models ask for the first page
-                action = _without(action, argument)
-            seen = self._sequel(action) or await self._strike(action, take, argument, bool(pages))
+            action = self._pages.tidied(action)
+            seen = self._sequel(action) or await self._strike(action, take)
         else:
             seen = await take(action)
         self.turns.append(Turn(action=action, observation=seen))
         return seen
 
-    async def _strike(self, action: Action, take: Take, argument: str, pages: bool) -> Observation:
+    async def _strike(self, action: Action, take: Take) -> Observation:
+        """One fault fires at most: one that stops the call, or else one that splits it, or else one on its answer."""
         form, screen = self._form, self._screen
         all_due = self._draws.due(action) if form.is_open(action, screen) else []
         for due in all_due:
             if due.fault.kind in STOPPING and (shown := self._failure(due, action, screen)):
                 return _fired(shown, due)
-        if argument in action.arguments and (pages or str(action.arguments[argument]) in self._paged):
-            return self._later_page(action, argument)
+        if page := self._pages.later(action):
+            return page
         for due in all_due:
             batch = due.fault.kind == "partial" and form.batch(action, due.fault.size, Random(due.luck))
             if batch and not any(refusal(call, self._setting.tools, True) for call in (action, batch.rest)):
@@ -102,8 +101,6 @@ class Injector:
                 return _fired(shown, due, truth)
         truth = Turn(action=action, observation=await take(action))
         for due in all_due:
-            if due.fault.kind == "paginate" and (page := self._page(truth, due.fault.size, 0, due)):
-                return page
             if (shown := self._altered(due, truth)) and shown.text != truth.observation.text:
                 return _fired(shown, due, truth)
         return truth.observation
@@ -112,20 +109,21 @@ class Injector:
         """What to show in place of the true answer, if this fault can do anything with it."""
         kind, size, seen = due.fault.kind, due.fault.size, truth.observation
         if kind == "stale" and isinstance(self._domain, Gui):
-            return Observation(text=self._screen)
+            return Observation(text=self._screen, origin="generated" if self._is_guessed else "derived")
         if kind == "stale" and not passes(seen):
             return next((old for old in self._answers.get(self._read(truth.action), ()) if old.text != seen.text), None)
         if seen.is_error:
             return None
+        if kind == "paginate":
+            return self._pages.first(truth, size)
         if kind in ("lost_reply", "load_failure"):
             return self._failure(due, truth.action, seen.text)
         head, body, tail = self._form.frame(truth.action, seen.text)
         if kind == "truncated" and 0 < (kept := size or len(body) // 2) < len(body.rstrip()):
             notice = due.fault.message or f"[output truncated: {len(body) - kept} more characters]"
-            return Observation(text=f"{head}{body[:kept]}\n{notice}{tail and chr(10)}{tail}")
-        whole = listing(body)
-        if kind == "incomplete" and 0 < (kept := size or len(whole.items) // 2) < len(whole.items):
-            return Observation(text=f"{head}{whole.first(kept)}{tail}")
+            return Observation(text="\n".join(filter(None, [head + body[:kept].rstrip("\n"), notice, tail])))
+        if kind == "incomplete" and len(items := (whole := listing(body)).items) > (size or 1):
+            return Observation(text=f"{head}{whole.first(size or len(items) // 2)}{tail}")
         return None
 
     def _failure(self, due: Due, action: Action, after: str) -> Observation | None:
@@ -140,33 +138,8 @@ class Injector:
             return None
         if (text := self._form.sequel(self.turns[-1], action, self._screen)) is None:
             return None
-        origin = "generated" if self._is_guessed and isinstance(self._domain, Gui) else "derived"
+        origin: Origin = "generated" if self._is_guessed and isinstance(self._domain, Gui) else "derived"
         return Observation(text=text, source="fault", origin=origin, fault=Firing(kind=firing.kind, applied=False))
-
-    def _later_page(self, action: Action, argument: str) -> Observation:
-        cursor = str(action.arguments[argument])
-        if cursor in self._paged:
-            whole, size, start = self._paged[cursor]
-            same = _without(action, argument).arguments.items() <= whole.action.arguments.items()
-            if action.name == whole.action.name and same and (page := self._page(whole, size, start)):
-                return page
-        text = f"Error: invalid {argument}. Pass the one from the last page, with the same arguments."
-        firing = Firing(kind="paginate", applied=False)
-        return Observation(text=text, is_error=True, source="fault", origin="derived", fault=firing)
-
-    def _page(self, whole: Turn, size: int | None, start: int, due: Due | None = None) -> Observation | None:
-        """Every page is cut from the answer to the first call, so that they join up whatever happens between."""
-        result = listing(whole.observation.text)
-        size = size or -(-len(result.items) // 3)
-        if whole.observation.is_error or len(result.items) <= size:
-            return None
-        is_last = start + size >= len(result.items)
-        cursor = "" if is_last else digest(whole.action.text, whole.observation.text, size, start)[:10]
-        text = result.page(start, size, cursor_argument(self._setting.tools.get(whole.action.name)), cursor)
-        firing = Firing(kind="paginate", applied=False, cursor=cursor)
-        if due:
-            return _fired(Observation(text=text), due, whole, cursor)
-        return Observation(text=text, source="fault", origin=_origin(whole.observation), fault=firing)
 
     def _read(self, action: Action) -> str:
         """A command in another folder is another read."""
@@ -179,45 +152,27 @@ class Injector:
         """The true screen, and whether a model made it."""
         self._answers: dict[str, tuple[Observation, ...]] = {}
         """Each call's last two different answers, the latest first."""
-        self._paged: dict[str, tuple[Turn, int | None, int]] = {}
-        """For each cursor: the whole result, the page size, and the first item that it leads to."""
+        self._pages = Pages(self._domain, self._setting.tools, self.faults)
 
     def _catch_up(self) -> None:
         for turn in self.turns[self._counted :]:
             firing, truth = turn.observation.fault, turn.truth
             if not firing or firing.pin or firing.kind == "paginate":  # not what only dismissed a dialog
                 self._draws.count(turn)
-            if firing and firing.cursor:
-                self._note_cursor(turn, firing)
-            if truth and not passes(seen := truth.observation):
+            self._pages.note(turn)
+            if truth and any(fault.kind == "stale" for fault in self.faults) and not passes(seen := truth.observation):
                 earlier = self._answers.get(read := self._read(truth.action), ())
                 self._answers[read] = (seen, *(old for old in earlier if old.text != seen.text))[:2]
             if truth and self._domain.has_screen:
                 self._screen, self._is_guessed = truth.observation.text, truth.observation.origin == "generated"
             self._counted += 1
 
-    def _note_cursor(self, turn: Turn, firing: Firing) -> None:
-        if firing.truth:
-            given = (firing.pin or {}).get("size")
-            whole, start = firing.truth, 0
-            size = given if isinstance(given, int) else -(-len(listing(whole.observation.text).items) // 3)
-        else:
-            argument = cursor_argument(self._setting.tools.get(turn.action.name))
-            whole, size, start = self._paged[str(turn.action.arguments[argument])]
-        self._paged[firing.cursor] = whole, size, start + size
 
-
-def _fired(shown: Observation, due: Due, truth: Turn | None = None, cursor: str = "") -> Observation:
+def _fired(shown: Observation, due: Due, truth: Turn | None = None) -> Observation:
+    cursor = shown.fault.cursor if shown.fault else ""
     firing = Firing(kind=due.fault.kind, applied=bool(truth), truth=truth, pin=due.fault.written(), cursor=cursor)
     behind = truth.observation if truth else shown
+    origin = "generated" if "generated" in (behind.origin, shown.origin) else "derived"
     # It keeps the cost and the reasoning of the step behind it.
-    facts = {"text": shown.text, "is_error": shown.is_error, "source": "fault", "origin": _origin(behind, shown)}
-    return behind.model_copy(update={**facts, "fault": firing})
-
-
-def _origin(*made_from: Observation) -> str:
-    return "generated" if any(seen.origin == "generated" for seen in made_from) else "derived"
-
-
-def _without(action: Action, argument: str) -> Action:
-    return Action({"name": action.name, "arguments": {k: v for k, v in action.arguments.items() if k != argument}})
+    facts = {"text": shown.text, "is_error": shown.is_error, "source": "fault", "origin": origin, "fault": firing}
+    return behind.model_copy(update=facts)

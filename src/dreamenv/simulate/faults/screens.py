@@ -13,7 +13,9 @@ _BUTTON = (590, 420, 100, 40)
 """Left, top, width and height."""
 _ID = 9002
 """Of the button on a page, well clear of the page's own."""
-_KEYS = re.compile(r"(?i)(?:press|key)\w*\W+(?:key\W+)?(?:esc|escape|enter|return|back)\b|navigate_back|keyboard_enter")
+_KEYS = re.compile(
+    r"(?i)(?:press|key)\w*\W+(?:key\W+)?(?:esc|escape|enter|return|back)\b|\bnavigate_back|keyboard_enter"
+)
 _RELOAD = re.compile(r"(?i)reload|refresh|\bF5\b")
 _LEAVES = re.compile(r"browser_navigate|\bgoto\b|go_back|open_app|navigate_home")
 
@@ -21,6 +23,9 @@ _LEAVES = re.compile(r"browser_navigate|\bgoto\b|go_back|open_app|navigate_home"
 class ScreenForm(Form):
     def failure(self, kind: str, message: str, action: Action, before: str, after: str) -> Observation | None:
         text, is_page = json.dumps(message, ensure_ascii=False), kind == "load_failure"
+        stays = before.split("\n")[:2] == after.split("\n")[:2]  # where the address or the title is
+        if is_page and stays and not (_LEAVES.search(action.text) or _RELOAD.search(action.text)):
+            return None
         role, button = ("heading", "Reload") if is_page else ("alertdialog", "OK")
         left, top, width, height = _BUTTON
         head, tree, tail = self.frame(action, after)
@@ -54,7 +59,7 @@ class ScreenForm(Form):
 
     def sequel(self, last: Turn, action: Action, screen: str) -> str | None:
         firing = last.observation.fault
-        if last.observation.text == screen or (_LEAVES.search(action.text) and not _KEYS.search(action.text)):
+        if last.observation.text == screen or _LEAVES.search(action.text):
             return None
         undoes = _RELOAD if firing and firing.kind == "load_failure" else _KEYS
         return screen if undoes.search(action.text) or self._hits_the_button(action) else last.observation.text

@@ -30,6 +30,7 @@ _SIGNS = {  # the first that is found decides
     "error": rf"internal[ _](?:server[ _])?error|(?:service|temporarily)[ _]unavailable|connection reset"
     rf"|{_CODE}50[023]\b",
 }
+_CD = re.compile(r"^cd [^&;]+(?:&&|;) *")
 _STATUS = {"rate_limit": 429, "timeout": 504, "expired": 401, "disk_full": 507}
 
 
@@ -60,7 +61,7 @@ class Wording:
         if own := self._recorded.get((kind, subject)) or (not command and self._recorded.get((kind, ""))):
             return own
         family = self._domain.name if isinstance(self._domain, Gui) else "shell" if command else "tools"
-        text = command or self._domain.label(action)
+        text = _CD.sub("", command) or self._domain.label(action)
         words = next(words for pattern, words in stock(family)[kind].items() if re.search(pattern, text))
         if family != "tools" or kind == "partial":
             return words.replace("{program}", subject)
@@ -112,7 +113,7 @@ class Wording:
 
 
 def _program(command: str) -> str:
-    return next((word for word in command.split() if word != "sudo" and "=" not in word), "")
+    return next((word for word in _CD.sub("", command).split() if word != "sudo" and "=" not in word), "")
 
 
 def _refilled(body: dict[str, JsonValue], words: str, kind: str) -> dict[str, JsonValue]:
