@@ -1,0 +1,1 @@
+"""Worlds for other programs: thin adapters over the one episode object."""
