@@ -21,6 +21,7 @@ from dreamenv.record.mcp_server import McpServer
 from dreamenv.record.swe import RealSwe
 from dreamenv.record.terminal import RealTerminal
 from dreamenv.simulate.faults import Faulty, kinds_for
+from dreamenv.train.steps import walk
 
 SWE, MCP = find_domain("swe"), find_domain("mcp")
 names = st.sampled_from(["a", "b"])
@@ -189,6 +190,11 @@ def test_a_faulty_run_is_a_recording_of_what_really_happened(cli):
     assert [episode.step(action).text for action in actions] == truths
     episode.step(call("create_ticket"))
     assert not re.search("injected|timed out", str(world.model.calls))
+    targets = walk(world.pipeline, dreamenv.Trajectory(domain="mcp", turns=turns))
+    assert [(step.turn.observation.text, len(step.history.turns)) for step in targets] == [
+        (truths[1], 0),
+        (truths[3], 2),
+    ]
     assert cli("world", "from-traces", "run.jsonl", "-o", "w.yaml").code == 0
     assert not re.search("injected|timed out", Path("w.traces.jsonl").read_text())
 
