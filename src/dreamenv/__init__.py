@@ -4,11 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dreamenv.agents.attempt import attempt as attempt
+    from dreamenv.agents.chat import ChatAgent as ChatAgent
+    from dreamenv.agents.loop import Answer as Answer
     from dreamenv.agents.loop import run_agent as run_agent
+    from dreamenv.agents.stress import async_stress as async_stress
+    from dreamenv.agents.stress import stress as stress
     from dreamenv.core.errors import DreamenvError as DreamenvError
     from dreamenv.core.errors import InputError as InputError
     from dreamenv.core.errors import RealEnvironmentError as RealEnvironmentError
     from dreamenv.core.errors import SimulatorError as SimulatorError
+    from dreamenv.core.faults import Fault as Fault
+    from dreamenv.core.faults import schedule as schedule
     from dreamenv.core.protocols import Agent as Agent
     from dreamenv.core.protocols import Case as Case
     from dreamenv.core.protocols import Environment as Environment
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from dreamenv.core.protocols import Reply as Reply
     from dreamenv.core.protocols import Request as Request
     from dreamenv.core.protocols import Scorer as Scorer
+    from dreamenv.core.tasks import Task as Task
     from dreamenv.core.trajectory import Action as Action
     from dreamenv.core.trajectory import Observation as Observation
     from dreamenv.core.trajectory import Trajectory as Trajectory
@@ -25,6 +33,7 @@ if TYPE_CHECKING:
     from dreamenv.core.world import World as World
     from dreamenv.domains import Domain as Domain
     from dreamenv.domains import Effect as Effect
+    from dreamenv.evaluate.verify import verify as verify
     from dreamenv.models import EmbeddedModel as EmbeddedModel
     from dreamenv.models import EndpointModel as EndpointModel
     from dreamenv.models import ScriptedModel as ScriptedModel
@@ -32,12 +41,20 @@ if TYPE_CHECKING:
     from dreamenv.record.conformance import check_environment as check_environment
     from dreamenv.simulate.blocking import Episode as Episode
     from dreamenv.simulate.episode import AsyncEpisode as AsyncEpisode
+    from dreamenv.simulate.faults import Faulty as Faulty
     from dreamenv.simulate.simulator import Simulator as Simulator
     from dreamenv.simulate.simulator import load as load
 
 # Imported on first use, so that the command line starts at once.
 _EXPORTS = {
-    "agents.loop": "run_agent",
+    "agents.loop": "Answer run_agent",
+    "agents.attempt": "attempt",
+    "agents.chat": "ChatAgent",
+    "agents.stress": "async_stress stress",
+    "core.faults": "Fault schedule",
+    "core.tasks": "Task",
+    "evaluate.verify": "verify",
+    "simulate.faults": "Faulty",
     "record.conformance": "check_environment",
     "core.errors": "DreamenvError InputError RealEnvironmentError SimulatorError",
     "core.protocols": "Agent Case Environment Message Model Reply Request Scorer",
