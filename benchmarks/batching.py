@@ -1,10 +1,11 @@
 """Steps a second on the embedded engine: episodes one at a time, against 16 at once.
 
-    python benchmarks/batching.py [terminal|mcp|web|os]... [--steps 4] [--episodes 16] [--alone 4]
+    python benchmarks/batching.py [terminal|mcp|web|os]... [--steps 3] [--episodes 16] [--alone 4]
 
 Every episode has its own seed and its own actions, and the model samples as it does by default. Both sides start
 from an empty cache, and the first few episodes stand for all of them on the slow side. Only steps that went to the
-model count, failed ones included, with the time of all.
+model count, failed ones included, with the time of all. A few runaway replies can outweigh the rest, which shows
+in the passes a step; `--alone 16` then compares like with like.
 """
 
 import argparse
@@ -85,7 +86,7 @@ async def measure(model, name, episodes, steps, at_once):
 async def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("worlds", nargs="*", default=["terminal", "mcp", "web"])
-    parser.add_argument("--steps", type=int, default=4)
+    parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=16)
     parser.add_argument("--alone", type=int, default=4, help="how many of the episodes are played one at a time")
     options, model = parser.parse_args(), dreamenv.EmbeddedModel()

@@ -5,6 +5,7 @@ import json
 
 import pytest
 import tiny
+import torch
 
 import dreamenv
 from dreamenv.core.outcomes import is_error
@@ -92,6 +93,14 @@ def test_the_grammar_allows_results_and_errors_and_nothing_else(model, schema, t
     tokens = [*model.chat.tokenizer.encode(text), *model.chat.ends]
     assert (grammar_for(schema, model.chat._vocabulary, "").allowed_part(tokens) == tokens) == allowed
     assert (is_error(text) or structured_content(schema, text) is not None) == allowed
+
+
+def test_a_matcher_that_has_broken_down_leaves_the_rest_free(model):
+    grammar, prose = grammar_for(TICKET, model.chat._vocabulary, ""), model.chat.tokenizer.encode("It is open.")
+    logits = torch.zeros(len(model.chat.tokenizer))
+    assert grammar.mask(logits).isinf().any()
+    grammar.take(prose[0])
+    assert not grammar.mask(logits).isinf().any() and grammar.allowed_part(prose) == prose
 
 
 @pytest.mark.parametrize("schema", [wrapping({"type": "string"}), TICKET | {"if": TICKET, "then": TICKET}])

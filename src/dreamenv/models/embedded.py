@@ -5,7 +5,7 @@ import hashlib
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,9 +59,9 @@ class EmbeddedModel:
         return self.chat.window
 
     async def complete(self, request: Request) -> Reply:
-        if request.on_text:
-            relay = partial(asyncio.get_running_loop().call_soon_threadsafe, request.on_text)
-            request = replace(request, on_text=relay)
+        if on_text := request.on_text:
+            loop = asyncio.get_running_loop()
+            request = replace(request, on_text=lambda *so_far: loop.call_soon_threadsafe(on_text, *so_far))
         done = Future[None]()
         try:
             answer = await asyncio.wrap_future(self.worker.submit(self._start, request, done))

@@ -76,7 +76,7 @@ class Engine:
     def _run(self, rows: dict[Job, Row]) -> None:
         failure = self._try(rows)
         if failure and len(rows) == 1:
-            self._finish(*rows, failure)
+            self._finish(next(iter(rows)), failure)
         elif failure:  # apart, to find whose fault it was, or to need less memory
             del failure  # its traceback holds the pass's tensors
             for job, row in rows.items():

@@ -7,7 +7,6 @@ import llguidance.hf
 import torch
 from llguidance import LLMatcher, LLTokenizer
 
-from dreamenv.core.errors import BadReply
 from dreamenv.core.schemas import structured_content, wrapped_schema
 
 # Both are forms that `outcomes.is_error` knows.
@@ -21,19 +20,22 @@ _ERROR_OBJECT = {
 
 
 class Grammar:
+    """If the matcher meets one of its limits part-way, the rest of the reply is free, and is checked like any other."""
+
     def __init__(self, matcher: LLMatcher) -> None:
         self._matcher = matcher
 
     def allowed_part(self, draft: list[int]) -> list[int]:
-        return draft[: self._matcher.validate_tokens(draft)]
+        return draft if self._matcher.is_error() else draft[: self._matcher.validate_tokens(draft)]
 
     def mask(self, logits: torch.Tensor) -> torch.Tensor:
         allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
+        if self._matcher.is_error():
+            return logits
         return logits.masked_fill((allowed[: len(logits)] == 0).to(logits.device), -torch.inf)
 
     def take(self, token: int) -> None:
-        if not self._matcher.consume_token(token):
-            raise BadReply("the tool's output schema proved too complex to follow")
+        self._matcher.consume_token(token)
 
 
 def vocabulary_of(tokenizer: Any, size: int, ends: set[int]) -> LLTokenizer:

@@ -26,6 +26,7 @@ class SingleCache:
         stack_query_heads(network)
         self._network, self._is_open = network, False
         self._tokens: list[int] = []
+        self._landmarks: dict[int, Snapshot] = {}
         self._planned: list[int] = []
         self._before_draft: tuple[int, Snapshot] = 0, {}
         self._clear()
@@ -97,4 +98,4 @@ class SingleCache:
     def _clear(self) -> None:
         self._cache = DynamicCache(config=self._network.config)
         self._tokens.clear()
-        self._landmarks: dict[int, Snapshot] = {}
+        self._landmarks = {}

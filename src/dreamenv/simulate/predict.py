@@ -46,7 +46,8 @@ class Predictor:
                     if self.model.plain:
                         reply = await self._ask_plainly(prompt, history, action, draw, bool(failures), live)
                     else:
-                        reply = await self.model.complete(Request(prompt.messages, draw, on_text=live and live.hear))
+                        request = Request(prompt.messages, draw, on_text=live.hear if live else None)
+                        reply = await self.model.complete(request)
                     text, reasoning = read_reply(reply)
                     observation = self._checked(text, history, action, prompt)
                     if live:
