@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from dreamenv.simulate.faults import Faulty as Faulty
     from dreamenv.simulate.simulator import Simulator as Simulator
     from dreamenv.simulate.simulator import load as load
+    from dreamenv.simulate.watching import Progress as Progress
+    from dreamenv.simulate.watching import watching as watching
 
 # Imported on first use, so that the command line starts at once.
 _EXPORTS = {
@@ -65,6 +67,7 @@ _EXPORTS = {
     "simulate.blocking": "Episode",
     "simulate.episode": "AsyncEpisode",
     "simulate.simulator": "Simulator load",
+    "simulate.watching": "Progress watching",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

@@ -11,10 +11,10 @@ from dreamenv.build.writing import write_world
 from dreamenv.core.files import validate
 from dreamenv.core.outcomes import is_passing
 from dreamenv.core.protocols import Environment
+from dreamenv.core.schemas import misfit
 from dreamenv.core.trajectory import Trajectory, Turn, write_trajectories
 from dreamenv.core.world import Annotations, Tool, World
 from dreamenv.domains import find_domain
-from dreamenv.domains.contract import broken_promise
 from dreamenv.record.secrets import mask
 
 ADVICE = """\
@@ -49,7 +49,7 @@ def from_mcp(description: str, tools: Sequence[Tool], run: Trajectory, target: P
         if evidence := turns and (_movement(turns) or guesses[tool.name].volatile):
             entry |= {"volatile": True, "inferred": {"volatile": evidence}}
         results = [turn.observation for turn in turns if not turn.observation.is_error]
-        if not results or any(broken_promise(tool, result) for result in results):
+        if not results or any(misfit(tool.outputSchema or {}, result.text) for result in results):
             entry.pop("outputSchema", None)
         entries.append(entry)
     fields: dict[str, Any] = {"domain": "mcp", "description": description, "atomic_errors": False, "tools": entries}

@@ -60,7 +60,7 @@ def fidelity(
     ] = None,
     timeout: Timeout = 60,
     seed: Annotated[int, Option(help="Of the model's sampling.")] = 0,
-    jobs: Annotated[int | None, Option(min=1, help="Trajectories at once. By default 64, or 1 if embedded.")] = None,
+    jobs: Annotated[int | None, Option(min=1, help="Trajectories at once. By default 64, or 16 if embedded.")] = None,
     store: StoreFile = None,
     as_json: Json = False,
     html: Html = None,

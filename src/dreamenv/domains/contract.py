@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from dreamenv.core.errors import near_miss
-from dreamenv.core.files import json_or_none
 from dreamenv.core.schemas import violation
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.core.world import Tool
@@ -21,18 +20,3 @@ def refusal(action: Action, tools: Mapping[str, Tool], complete: bool) -> Observ
     else:
         return None
     return Observation(text=text, is_error=True, source="contract", origin="derived")
-
-
-def broken_promise(tool: Tool | None, observation: Observation) -> str | None:
-    """How a predicted result breaks the tool's declared output schema, if it does."""
-    if tool is None or tool.outputSchema is None or observation.is_error:
-        return None
-    value = json_or_none(observation.text)
-    problem = violation(tool.outputSchema, value)
-    # Servers whose tools return a bare value declare it as {"result": ...} and send the value alone as text.
-    wrapped = [{"result": bare} for bare in (value, observation.text)]
-    if list(tool.outputSchema.get("properties", ())) == ["result"] and not all(
-        violation(tool.outputSchema, w) for w in wrapped
-    ):
-        return None
-    return problem and f"the result breaks the tool's output schema ({problem[:200]})"

@@ -28,7 +28,7 @@ from dreamenv.simulate.store import Store
 
 __all__ = ["Fidelity", "Findings", "Plan"]
 
-JOBS = 64
+JOBS, EMBEDDED_JOBS = 64, 16
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Fidelity:
     async def run(
         self, on_outcome: Callable[[Mode, Outcome], object] = lambda mode, outcome: None, jobs: int | None = None
     ) -> dict[Mode, Findings]:
-        """`jobs` trajectories are followed at once. The embedded model has one cache, so by default it gets one."""
+        """`jobs` trajectories are followed at once."""
         if not self.total:
             raise InputError("No step has a real answer to measure against. Simulated answers are not the truth.")
         self._warn_of_unfair_trials()
@@ -122,7 +122,7 @@ class Fidelity:
             for trial in waiting:
                 await self._measure(trial, add)
 
-        waiting, jobs = iter(self.trials), jobs or (1 if isinstance(self.model, EmbeddedModel) else JOBS)
+        waiting, jobs = iter(self.trials), jobs or (EMBEDDED_JOBS if isinstance(self.model, EmbeddedModel) else JOBS)
         try:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(min(jobs, len(self.trials))):
