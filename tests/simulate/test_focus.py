@@ -75,3 +75,15 @@ def test_any_commands_give_a_prompt_that_fits(commands):
     made = prompt(*commands, room=1500, files={"a.txt": "x" * 9000, "src/b": "y\n" * 900})
     assert made.size <= 1500 + 100
     assert bool(made.narrowed) == ("left out" in made.messages[1]["content"])
+
+
+def test_lines_are_numbered_only_for_commands_that_count_them():
+    assert "1\tapple" in shown("tail -n 1 a.txt")
+    assert "1\tapple" in shown("cat a.txt", "sed -i 1d a.txt")
+    assert "1\tapple" not in shown("sort a.txt") + shown("head -c 3 a.txt")
+
+
+def test_a_refused_command_is_no_write_unless_part_of_it_may_have_worked():
+    assert "tuoch" not in shown("cat a.txt", ("tuoch a.txt", "bash: tuoch: command not found\n", "/workspace"))
+    refusal = "rm: cannot remove 'x': No such file or directory\n"
+    assert "$ rm a.txt x" in shown("cat a.txt", ("rm a.txt x", refusal, "/workspace"))
