@@ -3,9 +3,8 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from dreamenv.agents.loop import run_agent
@@ -32,6 +31,28 @@ class Take:
     """False when an earlier episode may have changed what `reset` cannot restore."""
 
 
+@dataclass(frozen=True)
+class _Recorder:
+    prepare: Callable[[int], Awaitable[Take]]
+    domain: Domain
+    max_steps: int
+    names: dict[str, str]
+
+    async def take(self, seed: int, on_interrupt: Callable[[Trajectory], None] | None = None) -> Trajectory:
+        def labelled(run: Trajectory) -> Trajectory:
+            meta = {**run.meta, "source": take.source, **self.names, "seed": seed}
+            if take.start:
+                meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
+            return run.model_copy(update={"meta": meta, "task": take.task, "from_start": take.from_start})
+
+        take = await self.prepare(seed)
+        keep = (lambda run: on_interrupt(labelled(run))) if on_interrupt else None
+        try:
+            return labelled(await run_agent(take.agent, take.environment, self.domain, self.max_steps, keep))
+        finally:
+            await take.environment.close()
+
+
 async def record(
     prepare: Callable[[int], Awaitable[Take]],
     seeds: Iterable[int],
@@ -43,35 +64,38 @@ async def record(
     keep_unfinished: bool = False,
     max_steps: int = 50,
     concurrency: int = 1,
+    ray: str | None = None,
     on_finished: Callable[[Trajectory], None] = lambda trajectory: None,
 ) -> None:
     """Append an episode for each seed that `output` does not yet hold for this `setup`.
 
     `environment` names the system alone, whoever acts in it. `keep_unfinished` is for steps that cannot be redone.
+    With `ray`, a cluster's address, `prepare` and the episodes run on its workers.
     """
+    recorder = _Recorder(prepare, domain, max_steps, {"environment": environment, "setup": setup})
 
-    def save(take: Take, seed: int, run: Trajectory) -> None:
-        meta = {**run.meta, "source": take.source, "environment": environment, "setup": setup, "seed": seed}
-        if take.start:
-            meta["start"] = take.start.model_dump(exclude_defaults=True, by_alias=True)
+    def save(run: Trajectory) -> None:
         if run.turns:
-            append(run.model_copy(update={"meta": meta, "task": take.task, "from_start": take.from_start}))
+            append(run)
             on_finished(run)
+
+    async def take(seed: int) -> Trajectory:
+        if crew:
+            return await crew.run(seed, lambda worker: worker.call("take", seed))
+        return await recorder.take(seed, save if keep_unfinished else None)
 
     async def work() -> None:
         for seed in pending:
-            take = await prepare(seed)
-            keep = partial(save, take, seed)
-            try:
-                keep(
-                    await run_agent(take.agent, take.environment, domain, max_steps, keep if keep_unfinished else None)
-                )
-            finally:
-                await take.environment.close()
+            save(await take(seed))
 
-    with appending(output) as append:
+    with ExitStack() as stack:
+        append, crew = stack.enter_context(appending(output)), None
         done = {run.meta.get("seed") for run in read_trajectories(output) if run.meta.get("setup") == setup}
         pending = (seed for seed in seeds if seed not in done)
+        if ray is not None:
+            from dreamenv.agents.cluster import hire
+
+            crew = stack.enter_context(hire(ray, lambda: recorder, concurrency))
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(concurrency):
@@ -85,11 +109,13 @@ def appending(path: Path) -> Iterator[Callable[[Trajectory], None]]:
     """A function that masks a trajectory's secrets and adds it to the file in one write."""
 
     def append(trajectory: Trajectory) -> None:
-        line = mask(trajectory)[0].to_line().encode()
         with _writing(path):
-            while line:
-                line = line[file.write(line) :]
+            # If the disk has room again, a line that it cut short is finished first, so that only the last is torn.
+            unwritten.extend(mask(trajectory)[0].to_line().encode())
+            while unwritten:
+                del unwritten[: file.write(unwritten)]
 
+    unwritten = bytearray()
     with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         _drop_torn_line(path)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,13 +59,14 @@ class AgentOptions(ModelOptions):
         # A user's function may not be safe to run twice at once.
         return self.jobs or (ENDPOINT_JOBS if self.agent_base_url else 1)
 
-    def open_agent(self) -> "Player":
+    def open_agent(self, load: "Callable[[str, float], Player] | None" = None) -> "Player":
+        """`load` takes the place of `load_agent`."""
         from dreamenv.agents.user_code import load_agent
 
         if self.agent and (self.agent_model or self.agent_base_url or self.agent_temperature is not None):
             raise InputError("--agent names a function, so leave out the options of an agent's model.")
         if self.agent:
-            return load_agent(self.agent, self.agent_timeout)
+            return (load or load_agent)(self.agent, self.agent_timeout)
         if not self.agent_model:
             raise InputError("Name the agent: --agent FILE.py:NAME, or --agent-model NAME --agent-base-url URL.")
         from dreamenv.agents.chat import ChatAgent

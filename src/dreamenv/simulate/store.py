@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dreamenv.core.errors import InputError
@@ -13,6 +13,9 @@ from dreamenv.core.trajectory import Action, Observation, Turn
 APPLICATION_ID = 0x6472656D
 VERSION = 1
 RECENT_READS = 500
+
+Row = tuple[object, ...]
+"""An answer on its way from one store to another."""
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -24,13 +27,15 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_INSERT = "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class Store:
     """SQLite, in memory unless given a file. Processes may share the file: the first answer wins."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None = None, *, write_ahead: bool = False) -> None:
+        """`write_ahead` spares each answer a wait for the disk, and keeps a log beside the file until it is closed."""
+        self._path, self._write_ahead = path, write_ahead
         self._lock = threading.Lock()
         with self._guarded():
             if path:
@@ -45,6 +50,9 @@ class Store:
                 raise InputError(f"{path}: is another program's database. Give --store a new file.")
             elif version != VERSION:
                 raise InputError(f"{path}: this dreamenv reads version {VERSION}, not {version}. Upgrade dreamenv.")
+            if write_ahead:
+                with suppress(sqlite3.OperationalError):  # a file that is read-only or in use still serves
+                    self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
 
     def get(self, scope: str, key: str) -> Observation | None:
         with self._guarded():
@@ -62,7 +70,7 @@ class Store:
             turn.observation.is_error,
         )
         with self._guarded():
-            return self._db.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?, ?)", row).rowcount == 1
+            return self._db.execute(_INSERT, row).rowcount == 1
 
     def reads(self, scope: str, states: Sequence[str]) -> list[tuple[str, Turn]]:
         """The latest reads answered in any of `states`, oldest first, each with its state."""
@@ -76,7 +84,27 @@ class Store:
             (s, Turn(action=Action(json.loads(action)), observation=_known(*seen))) for s, action, *seen in rows[::-1]
         ]
 
+    def export(self, scope: str, after: int = 0) -> tuple[list[Row], int]:
+        """The answers in `scope` since the mark `after`, oldest first, and the mark to pass next time."""
+        query = "SELECT rowid, * FROM answers WHERE scope = ? AND rowid > ? ORDER BY rowid"
+        with self._guarded():
+            rows = self._db.execute(query, (scope, after)).fetchall()
+        return [row[1:] for row in rows], rows[-1][0] if rows else after
+
+    def merge(self, rows: Sequence[Row]) -> None:
+        """Add all of these or none. An answer that is here already stays."""
+        with self._guarded(), self._db:
+            self._db.execute("BEGIN")
+            self._db.executemany(_INSERT, rows)
+
+    def forget(self, scope: str) -> None:
+        with self._guarded():
+            self._db.execute("DELETE FROM answers WHERE scope = ?", (scope,))
+
     def close(self) -> None:
+        if self._write_ahead:
+            with suppress(sqlite3.Error):  # another process has it open, or the disk is full: the log stays
+                self._db.execute("PRAGMA journal_mode = DELETE")
         self._db.close()
 
     @contextmanager

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from dreamenv.domains import Domain
 
 UNLIMITED = 10**6
+ON_RAY = ("terminal", "swe", "web", "os")
+"""The rest have one server, index or device, which is on this machine."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class RecordOptions:
     task: Annotated[str | None, Option(help="Have a language model act, towards this goal.")] = None
     model: Annotated[str | None, Option(help="The model for --task. [env: DREAMENV_MODEL]")] = None
     base_url: Annotated[str | None, Option(help="Its endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]")] = None
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help=f"A Ray cluster, for {', '.join(ON_RAY)}: HOST:PORT, or auto.")
+    ] = None
 
     @property
     def explores(self) -> bool:
@@ -53,6 +58,8 @@ class RecordOptions:
         from dreamenv.core.trajectory import digest
         from dreamenv.domains import find_domain
 
+        if self.ray is not None and (self.interactive or domain_name not in ON_RAY):
+            raise InputError(f"--ray is for {', '.join(ON_RAY)}, and not for --interactive. Leave it out.")
         domain = find_domain(domain_name)
         choose, who = self._agents(domain)
         episodes = steps = 0
@@ -79,6 +86,7 @@ class RecordOptions:
                 keep_unfinished=self.interactive,
                 max_steps=limit,
                 concurrency=1 if self.interactive else min(self.jobs or jobs, self.episodes),
+                ray=self.ray,
                 on_finished=count,
             )
         show(f"Added to {self.output}. Episodes: {episodes}. Steps: {steps}.")
