@@ -15,6 +15,7 @@ from dreamenv.cli import (
     play,
     prepare,
     record,
+    rollout,
     run,
     stress,
     traces,
@@ -40,6 +41,7 @@ app.command()(prepare.prepare)
 app.command()(fidelity.fidelity)
 app.command()(compare.compare)
 app.command()(stress.stress)
+app.command()(rollout.rollout)
 world.app.command("from-mcp")(from_mcp.from_mcp)
 world.app.command()(invent.invent)
 app.add_typer(bench.app, name="bench")
