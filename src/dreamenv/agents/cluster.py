@@ -51,7 +51,8 @@ class Worker:
 class Crew:
     def __init__(self, make: Callable[[], object], most: int) -> None:
         """One worker for each of the cluster's CPUs, up to `most`. Each holds what `make` returns there."""
-        cpus = [[node["NodeID"]] * int(node["Resources"].get("CPU", 0)) for node in _nodes() if node["Alive"]]
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        cpus = [[node["NodeID"]] * int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]]
         places = [*filter(None, chain(*zip_longest(*cpus)))][:most]
         if not places:
             raise InputError("The Ray cluster has no node with a CPU. Add one.")
@@ -95,7 +96,7 @@ def hire(address: str, make: Callable[[], object], most: int) -> Iterator[Crew]:
         for kind in (EndpointModel, EmbeddedModel):
             ray.util.register_serializer(kind, serializer=_pack, deserializer=_unpack)
         try:
-            ray.cloudpickle.dumps(make)
+            ray.cloudpickle.dumps(make)  # type: ignore[no-untyped-call]
         except Exception as error:  # any object's own pickling may raise anything
             raise InputError(f"The agent or a model cannot be sent to Ray's workers: {_last_line(error)}") from None
         crew = Crew(make, most)
@@ -114,10 +115,6 @@ def _connect(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError, RayError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {_last_line(error)} See `ray status`.") from None
-
-
-def _nodes() -> Any:
-    return ray.nodes()  # type: ignore[no-untyped-call]
 
 
 def _pack(model: EndpointModel | EmbeddedModel) -> tuple[bool, dict[str, Any]]:

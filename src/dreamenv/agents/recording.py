@@ -81,7 +81,8 @@ async def record(
 
     async def take(seed: int) -> Trajectory:
         if crew:
-            return await crew.run(seed, lambda worker: worker.call("take", seed))
+            run: Trajectory = await crew.run(seed, lambda worker: worker.call("take", seed))
+            return run
         return await recorder.take(seed, save if keep_unfinished else None)
 
     async def work() -> None:

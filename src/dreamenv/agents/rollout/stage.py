@@ -23,8 +23,10 @@ class Cast:
     judge: Model | None
 
     async def aclose(self) -> None:
-        for each in filter(None, (self.agent, self.model, self.judge)):
-            await each.aclose()
+        await self.agent.aclose()
+        await self.model.aclose()
+        if self.judge:
+            await self.judge.aclose()
 
 
 class Stage:
