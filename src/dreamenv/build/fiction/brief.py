@@ -25,7 +25,7 @@ async def write_spec(model: Model, brief: str, seed: int) -> Spec:
     for attempt in range(ATTEMPTS):
         try:
             request = Request([*opening, *correction], (seed * ATTEMPTS + attempt) % 2**31, is_retry=attempt > 0)
-            said = _said(await model.complete(request))
+            said = said_in(await model.complete(request))
         except BadReply as error:
             problem = f"{error}."
             continue
@@ -40,7 +40,7 @@ async def write_spec(model: Model, brief: str, seed: int) -> Spec:
     raise NoUsableReply(f"The model wrote no valid spec in {ATTEMPTS} attempts. Try a larger one. The last: {problem}")
 
 
-def _said(reply: Reply) -> str:
+def said_in(reply: Reply) -> str:
     said = reply.text.rpartition(END_THINK)[2].strip()
     if not reply.finished or not said or said.startswith(THINK):
         raise BadReply("the reply was empty or cut off")
