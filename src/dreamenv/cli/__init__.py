@@ -20,6 +20,7 @@ from dreamenv.cli import (
     stress,
     traces,
     train,
+    vary,
     world,
 )
 from dreamenv.core.errors import DreamenvError, InputError
@@ -44,6 +45,7 @@ app.command()(stress.stress)
 app.command()(rollout.rollout)
 world.app.command("from-mcp")(from_mcp.from_mcp)
 world.app.command()(invent.invent)
+world.app.command()(vary.vary)
 app.add_typer(bench.app, name="bench")
 app.add_typer(record.app, name="record")
 app.add_typer(train.app, name="train")
