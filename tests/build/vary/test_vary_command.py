@@ -78,7 +78,7 @@ def test_nothing_is_replaced_unasked_and_a_seed_never_is(vary):
     vary("mcp", "--count", 20)
     before = files()
     assert "not from these seeds and options" in vary("mcp", "--count", 5).err
-    assert "is one of the seeds" in vary("out/vary-0000.yaml", "--force").err
+    assert "vary-0000.traces.jsonl: is one of the seeds" in vary("out", "--force").err
     Path("out/vary.jsonl").unlink()
     assert "exists already" in vary("mcp", "--count", 20).err and files().items() < before.items()
     Path("out/notes.txt").touch()

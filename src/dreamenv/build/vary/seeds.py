@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from dreamenv.build.from_traces import from_traces
 from dreamenv.core.errors import InputError, NoUsableReply
+from dreamenv.core.files import read_text
 from dreamenv.core.protocols import Model
 from dreamenv.core.trajectory import Action, Observation, Trajectory
 from dreamenv.core.world import World, bundled_worlds, find_world
@@ -55,12 +57,18 @@ def simulate(
 
 def read_seeds(names: Sequence[str], folder: Path, domain: Domain | None, warn: Callable[[str], None]) -> list[Seed]:
     """Each world is a seed, and all the logs together are one. `domain` is the logs'."""
+    names = [seed for name in names for seed in (_is_log(Path(name)) and _worlds_in(Path(name))) or [name]]
     logs = [Path(name) for name in names if _is_log(Path(name))]
     if domain and not logs:
         raise InputError("--domain chooses among recordings, and no log was given. Drop it.")
     seeds = [_from_world(name, folder) for name in names if not _is_log(Path(name))]
     seeds += _from_logs(logs, folder, domain, warn) if logs else []
     return list({seed.text: seed for seed in seeds}.values())
+
+
+def _worlds_in(folder: Path) -> list[str]:
+    """A folder of logs may hold other YAML."""
+    return [str(path) for path in sorted(folder.glob("*.y*ml")) if re.search(r"(?m)^domain:", read_text(path))]
 
 
 def _is_log(path: Path) -> bool:
