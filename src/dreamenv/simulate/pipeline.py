@@ -68,6 +68,10 @@ class Pipeline:
     def _setup(self) -> str:
         return digest(self.content, self.prompter.templates, self.model.identity())
 
+    def pin(self, store: Store) -> None:
+        """Keep answers in `store`, where they hold whichever model and prompts gave them."""
+        self.store, self._setup = store, self.content
+
     async def answer(self, history: History, action: Action, seed: int) -> Observation:
         if established := self.established(history, action):
             return established

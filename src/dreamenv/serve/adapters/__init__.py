@@ -1,0 +1,1 @@
+"""Worlds for trainers and agent frameworks. Each module imports its own framework, so none is imported here."""
