@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from dreamenv.core.errors import InputError, RealEnvironmentError
 from dreamenv.core.files import validate
+from dreamenv.core.schemas import wrapped_schema
 from dreamenv.core.trajectory import Observation, read_trajectories
 from dreamenv.core.world import Tool, World
 from dreamenv.record.secrets import placeholder
@@ -23,6 +24,8 @@ SHORTEST_HIDDEN = 8
 """A shorter setting, such as `1` or `debug`, would match ordinary text."""
 HTTP_FAILURE = "Server returned an error response"
 """What the SDK puts in place of an HTTP error that holds no MCP reply."""
+TEXT_SCHEMA = "dreamenv/textSchema"
+"""In a tool's `_meta`: an output schema that only wraps the text. A twin offers it, but it would mislead a model."""
 
 _DECLARED = {field.alias or name for name, field in Tool.model_fields.items()} - {"volatile", "inferred", "icons"}
 
@@ -118,7 +121,12 @@ def first_cause(error: BaseException) -> BaseException:
 def declared_tool(listed: Mapping[str, Any]) -> Tool:
     """One entry of tools/list, less any field that is not the protocol's."""
     fields = {name: value for name, value in listed.items() if name in _DECLARED and value is not None}
-    return validate(Tool, fields, f"the server's tool '{listed.get('name')}'")
+    tool = validate(Tool, fields, f"the server's tool '{listed.get('name')}'")
+    inner = wrapped_schema(tool.outputSchema or {}) or {}
+    if inner.get("type") != "string" or inner.keys() - {"type", "title", "description"}:
+        return tool
+    others = tool.meta if isinstance(tool.meta, dict) else {}
+    return tool.model_copy(update={"meta": {**others, TEXT_SCHEMA: tool.outputSchema}})
 
 
 def describe(name: str, instructions: str, tools: Iterable[Tool]) -> World:
