@@ -17,6 +17,7 @@ from dreamenv.cli import (
     record,
     rollout,
     run,
+    serve,
     stress,
     traces,
     train,
@@ -36,6 +37,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(play.play)
 app.command()(run.run)
+app.command()(serve.mcp)
+app.command()(serve.serve)
 app.command("import")(traces.import_traces)
 app.command("export")(traces.export_traces)
 app.command()(prepare.prepare)
