@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Annotated, Self
 
-import regex
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import near_miss
-from dreamenv.core.trajectory import Record, Turn
+from dreamenv.core.trajectory import Turn
+from dreamenv.core.written import Pattern, Written
 
 KINDS = {
     "error": "the call fails, and does nothing",
@@ -28,23 +28,14 @@ KINDS = {
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 
-class Calls(Record):
+class Calls(Written):
     """Selects calls. All that is given must hold."""
 
     tool: str | None = Field(default=None, min_length=1)
     arguments: dict[str, JsonValue] = {}
     """Each of these has this value."""
-    pattern: str | None = Field(default=None, min_length=1)
+    pattern: Pattern | None = None
     """A regular expression, searched for in the command or the action's text."""
-
-    @field_validator("pattern")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            regex.compile(pattern or "")
-        except (regex.error, RecursionError) as error:
-            raise ValueError(f"not a regular expression: {error}") from None
-        return pattern
 
     @property
     def selects_all(self) -> bool:

@@ -77,6 +77,11 @@ class Firing(Record):
     cursor: str = ""
     """Leads to the next page."""
 
+    @property
+    def is_a_call(self) -> bool:
+        """Whether the step counts towards a fault's `nth`. One that only dismissed a dialog does not."""
+        return bool(self.pin) or self.kind == "paginate"
+
 
 class Observation(Record):
     """What the environment returned. Only `text` and `is_error` are for the agent."""

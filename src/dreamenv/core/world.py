@@ -12,6 +12,7 @@ from dreamenv.core.faults import Fault
 from dreamenv.core.schemas import check_schema
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Record, Version
+from dreamenv.core.written import Written
 
 BUNDLED = Path(__file__).parent.parent / "worlds"
 
@@ -75,7 +76,7 @@ class Demonstration(Record):
     observation: str
 
 
-class World(Record):
+class World(Written):
     version: Version = 1
     domain: str
     description: str = ""
@@ -97,13 +98,6 @@ class World(Record):
     root: str = "/workspace"
     left_out: dict[str, Omission] = {}
     files: dict[str, str] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_absent(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
 
     @field_validator("traces", mode="before")
     @classmethod

@@ -65,6 +65,7 @@ def test_the_kinds_are_all_used_and_documented():
         ({"kind": "incomplete"}, GET, '{"id": 1}', None),
         ({"kind": "paginate"}, GET, "[]", None),
         ({"kind": "paginate"}, GET, "Error: no\nsuch\nthing", None),
+        ({"kind": "paginate"}, GET, '{"rows": [1, 2], "next_cursor": "its own"}', None),
         ({"kind": "truncated"}, GET, "", None),
         ({"kind": "stale"}, GET, "never read before", None),
         ({"kind": "stale"}, PUT, "a write", None),
@@ -76,6 +77,26 @@ def test_the_kinds_are_all_used_and_documented():
 def test_tool_results(fault, action, truth, expected):
     seen = showing(truth, faults=[{**fault, "rate": 1}], tools=TOOLS).step(action)
     assert (seen.text, seen.source) == ((expected, "fault") if expected else (truth, "model"))
+
+
+def test_the_rest_of_a_command_runs_where_it_was_meant_to():
+    tools, removal = [{"name": "run_shell_command"}], call("run_shell_command", command="rm a b", directory="old")
+    seen = showing("", faults=[{"kind": "partial", "nth": 1}], domain="swe", tools=tools).step(removal)
+    assert seen.fault.truth.action.arguments in [{"command": f"rm {name}", "directory": "old"} for name in "ab"]
+
+
+def test_a_page_does_not_clash_with_the_tools_own_paging():
+    tools = [read("get", inputSchema={"properties": {"start_cursor": {}}})]
+    whole = {"rows": [1, 2], "has_more": False, "next_cursor": None}
+    episode = showing(json.dumps(whole), faults=[{"kind": "paginate", "tool": "get"}], tools=tools)
+    first = json.loads(episode.step(call("get")).text)
+    last = json.loads(episode.step(call("get", page_cursor=first["next_page_cursor"])).text)
+    assert first["has_more"] and last == {**whole, "rows": [2], "next_page_cursor": None}
+
+
+def test_a_pattern_strikes_whatever_the_order_of_the_arguments():
+    episode = showing(faults=[{"kind": "error", "pattern": '"a": 1, "b": 2'}], tools=TOOLS)
+    assert episode.step(call("put", b=2, a=1)).fault
 
 
 def test_a_batch_is_not_cut_below_what_its_schema_allows():
@@ -175,6 +196,8 @@ def test_a_page_that_failed_to_load_comes_with_a_reload():
         ("swe", "{kind: error}", "which calls"),
         ("swe", "{tool: edit}", "kind' is missing"),
         ("swe", "{kind: error, pattern: '('}", "not a regular expression"),
+        ("swe", "{kind: error, pattern: '((a{999}){999}){999}'}", "too large"),
+        ("swe", "{kind: error, tool: read_file, arguments: {file_path: 7}}", "can never match"),
         ("swe", "{kind: error, rate: 1, size: 2}", "'size' means nothing"),
         ("swe", "{kind: dialog, rate: 1}", "does not fit the swe domain"),
         ("swe", "{kind: stale, tool: edit}", "does not fit 'edit'"),

@@ -46,7 +46,7 @@ def extensions(run: Trajectory, world: Simulator, kinds: Sequence[str]) -> Itera
     draws, ahead, made = Draws(certain, 0, world.domain, tools), len(so_far), set()
     for turn in run.turns:
         firing = turn.observation.fault
-        if firing and not firing.pin and firing.kind != "paginate":  # the environment never saw it
+        if firing and not firing.is_a_call:
             continue
         for due in () if ahead else draws.due(turn.action):
             # With no earlier answer to give, a stale read would only use up an attempt.

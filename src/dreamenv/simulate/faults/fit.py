@@ -8,13 +8,14 @@ from pydantic import JsonValue
 from dreamenv.core.errors import InputError, near_miss
 from dreamenv.core.faults import KINDS, Calls, Fault
 from dreamenv.core.files import validate
+from dreamenv.core.schemas import violation
 from dreamenv.core.trajectory import Action
 from dreamenv.core.world import Tool
 from dreamenv.domains import Domain, Effect, shell
 from dreamenv.domains.gui import Gui
 from dreamenv.domains.terminal import Terminal
 from dreamenv.domains.tools import SHELL_TOOL, Swe
-from dreamenv.simulate.faults.wording import command_of, stock
+from dreamenv.simulate.faults.wording import command_of, spelt, stock
 
 Declared = Fault | Mapping[str, object] | JsonValue
 """A fault, or its fields as a world file gives them."""
@@ -82,9 +83,7 @@ def selects(calls: Calls, action: Action, domain: Domain) -> bool:
     if calls.tool not in (None, action.name) or not calls.arguments.items() <= action.arguments.items():
         return False
     try:
-        return not calls.pattern or bool(
-            regex.search(calls.pattern, command_of(action, domain) or domain.label(action), timeout=PATTERN_SECONDS)
-        )
+        return not calls.pattern or bool(regex.search(calls.pattern, spelt(action, domain), timeout=PATTERN_SECONDS))
     except TimeoutError:
         raise InputError(f"the fault's pattern '{calls.pattern}' is too slow to match. Simplify it.") from None
 
@@ -113,6 +112,16 @@ def _check_calls(calls: Calls, domain: Domain, tools: Mapping[str, Tool]) -> Non
         for name in sorted(calls.arguments.keys() - known):
             owner = f"'{calls.tool}' has no" if calls.tool else "no tool has the"
             raise InputError(f"{owner} argument '{name}'.{near_miss(name, known)}")
+    for name, value in calls.arguments.items() if calls.tool in tools else ():
+        check_value(tools[str(calls.tool)], name, value)
+
+
+def check_value(tool: Tool, name: str, value: JsonValue, or_in_a_list: bool = False) -> None:
+    """Raises `InputError` if the tool's declared schema lets no call have this argument."""
+    schema = None if "inputSchema" in tool.inferred else tool.inputSchema.get("properties", {}).get(name)
+    plain = {word: schema[word] for word in ("type", "enum") if word in schema} if isinstance(schema, dict) else {}
+    if (problem := violation(plain, value)) and (not or_in_a_list or violation(plain, [value])):
+        raise InputError(f"the argument '{name}' of '{tool.name}' can never match: {problem}")
 
 
 def _may_be_list(schema: JsonValue) -> bool:

@@ -55,8 +55,10 @@ class Form:
             return None
         failed = set(chance.sample(range(len(items)), min(failing or max(len(items) // 3, 1), len(items) - 1)))
         kept = [item for index, item in enumerate(items) if index not in failed]
-        call: JsonValue = {"name": action.name, "arguments": {**action.arguments, name: kept}}
-        rest = self.domain.action(" ".join([command[1], *kept]) if command else call)
+        name, left = ("command", " ".join([command[1], *kept])) if command else (name, kept)
+        # The other arguments stay, since one may say where a command runs.
+        call: JsonValue = {"name": action.name, "arguments": {**action.arguments, name: left}}
+        rest = self.domain.action(call if action.name else left)
         return Batch(rest, [items[index] for index in sorted(failed)])
 
     def partly_failed(self, action: Action, batch: Batch, message: str, truth: Observation) -> Observation:

@@ -157,7 +157,7 @@ class Injector:
     def _catch_up(self) -> None:
         for turn in self.turns[self._counted :]:
             firing, truth = turn.observation.fault, turn.truth
-            if not firing or firing.pin or firing.kind == "paginate":  # not what only dismissed a dialog
+            if not firing or firing.is_a_call:
                 self._draws.count(turn)
             self._pages.note(turn)
             if truth and any(fault.kind == "stale" for fault in self.faults) and not passes(seen := truth.observation):

@@ -29,7 +29,8 @@ class Listing:
         if self.body is None:
             return "".join(items) + (cursor and f'\n[More results: call again with {argument}="{cursor}"]')
         rest = self.body if isinstance(self.body, dict) else {}
-        return dump_like(self.text, {**rest, self.field: items, f"next_{argument}": cursor or None})
+        more = {name: True for name in ("has_more", "hasMore") if cursor and rest.get(name) is False}
+        return dump_like(self.text, {**rest, **more, self.field: items, f"next_{argument}": cursor or None})
 
 
 def listing(text: str) -> Listing:

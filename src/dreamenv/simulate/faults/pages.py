@@ -50,6 +50,8 @@ class Pages:
 
     def first(self, whole: Turn, size: int | None) -> Observation | None:
         place = _opening(whole, size)
+        if isinstance(body := place.result.body, dict) and body.get(f"next_{self._argument(whole.action)}"):
+            return None  # ours would take the place of the result's own
         return self._page(place) if len(place.result.items) > place.size else None
 
     def later(self, action: Action) -> Observation | None:
@@ -96,9 +98,9 @@ def _opening(whole: Turn, size: int | None) -> Place:
 
 
 def _cursor_argument(tool: Tool | None) -> str:
-    """A name that the tool does not use itself."""
+    """A name that the tool does not use itself, even as part of one such as `start_cursor`."""
     taken, name = tool.inputSchema.get("properties", ()) if tool else (), "cursor"
-    while name in taken:
+    while any(name in own for own in taken):
         name = f"page_{name}"
     return name
 

@@ -51,6 +51,16 @@ def command_of(action: Action, domain: Domain) -> str:
     return domain.label(action).strip() if isinstance(domain, Terminal) else ""
 
 
+def marks_errors(action: Action, domain: Domain) -> bool:
+    """Whether `is_error` says that it failed. A command such as grep exits with 1 when all is well."""
+    return domain.calls_tools and not command_of(action, domain)
+
+
+def spelt(action: Action, domain: Domain) -> str:
+    """What a pattern is searched in. It does not depend on the order in which an agent gives its arguments."""
+    return command_of(action, domain) or domain.label(Action(json.loads(json.dumps(action.root, sort_keys=True))))
+
+
 class Wording:
     def __init__(self, domain: Domain, runs: Sequence[Trajectory]) -> None:
         self._domain, self._runs = domain, runs
