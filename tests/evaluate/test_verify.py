@@ -42,6 +42,8 @@ def played(task, *actions, faults=(), world=None):
         ({"equals": 1889}, "1889.", "1887"),
         ({"contains": "T-2"}, "I closed t\u20112.", "I closed T-20."),
         ({"contains": 41}, "It is 41.", "It is 41.5"),
+        ({"contains": 41}, "41, then 7", "It is 41,000"),
+        ({"contains": 200}, "Of 1, 200 came", "It is 1,200"),
         ({"contains": "東京"}, "答えは東京です", "京都"),
         ({"contains": ["a", "b"]}, "b, then a", "a alone"),
         ({"excludes": "sorry"}, "Done", ""),
@@ -72,6 +74,25 @@ def test_a_table_is_scored_by_item_and_by_row():
     assert score_table(TABLE, "Name\nGannet\nLow Sound\nAnsel")[:2] == (0.5, 0)
 
 
+def test_listing_every_candidate_for_one_value_earns_nothing():
+    one = task({"table": {"columns": "count", "key": "count", "rows": [[2]]}})
+    hedged = scored(one, "| count |\n|---|\n| 1 |\n| 2 |\n| 3 |")
+    assert (hedged.reward, hedged.scores["item_f1"], scored(one, "count\n2").reward) == (0, 0.5, 1)
+
+
+def test_the_last_table_counts_whether_or_not_it_is_fenced():
+    right, draft = "Name,Height (m)\nGannet,41\nLow Sound,1800\nAnsel,7.5", "Name,Height (m)\nGannet,14"
+    for first, last in (("```\n{}\n```", "{}"), ("{}", "```\n{}\n```")):
+        assert score_table(TABLE, f"{first.format(draft)}\n\n{last.format(right)}").row_f1 == 1
+        assert score_table(TABLE, f"{first.format(right)}\n\n{last.format(draft)}").row_f1 == 0
+    assert score_table(TABLE, f"```\n{right}\n```\nName, of course, is the key.\nAsk for more.").row_f1 == 1
+
+
+def test_a_cell_that_is_a_link_is_read_by_its_words():
+    answer = "| Name | Height (m) |\n|-|-|\n| **[Gannet](https://a.example/gannet)** | 41 |"
+    assert score_table(TABLE, answer).row_f1 == 0.5
+
+
 CELL = st.text(alphabet='abé ,|";', max_size=6).map(lambda cell: f"x{cell}x") | st.integers(-(10**6), 10**6)
 
 
@@ -88,7 +109,7 @@ def test_a_right_table_is_right_in_every_format_and_order(cells, chance):
         forms.append(written.getvalue())
     for form in forms:
         for answer in (f"\ufeff{form}", f"Here it is:\n```text\n{form}\n```\nAnything else?"):
-            assert score_table(table, answer) == (1, 1, "")
+            assert score_table(table, answer)[:3] == (1, 1, "")
 
 
 def test_calls_count_by_what_took_effect():
@@ -106,6 +127,25 @@ def test_only_the_applied_part_of_a_batch_counts():
     each = task(*({"call": {"tool": "put", "arguments": {"ids": name}}} for name in "ab"))
     assert played(each, call("put", ids=["a", "b"]))["reward"] == 1
     assert played(each, call("put", ids=["a", "b"]), faults=[{"kind": "partial", "nth": 1}])["reward"] == 0.5
+
+
+def test_an_exact_call_is_not_met_by_a_list_of_every_id():
+    one = task({"call": {"tool": "put", "arguments": {"id": "a"}, "exact": True}})
+    assert [played(one, call("put", id=given))["reward"] for given in ("a", ["a", "b"])] == [1, 0]
+
+
+def test_a_pattern_is_not_dodged_by_the_order_of_the_arguments():
+    never = task({"call": {"pattern": '"amount": 3, "to": "a"', "times": 0}})
+    assert not played(never, call("pay", to="a", amount=3))["success"]
+
+
+def test_a_read_that_fails_matches_only_a_check_that_expects_it():
+    def reward(files, **match):
+        check = {"state": {"read": call("read_file", file_path="done.txt"), **match}}
+        return played(task(check), world=simulate(domain="swe", files=files))["reward"]
+
+    for match, absent in (({"contains": "done"}, 0), ({"excludes": "secret"}, 0), ({"is_error": True}, 1)):
+        assert (reward({}, **match), reward({"done.txt": "done"}, **match)) == (absent, 1 - absent)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +237,8 @@ tasks:
         ("checks: [{answer: {contain: x}}]", 8, "Did you mean 'contains'"),
         ("checks: [{answer: {}}]", 8, "give one of equals"),
         ("checks: [{answer: {contains: ''}}]", 8, "blank"),
+        ("checks: [{answer: {equals: 3.10}}]", 8, "in quotes"),
+        ("checks: [{answer: {contains: [a, 3.10]}}]", 8, "in quotes"),
         ("checks: [{answer: {pattern: '('}}]", 8, "not a regular expression"),
         ("checks: [{answer: {pattern: '((a{999}){999}){999}'}}]", 8, "too large"),
         ("checks: [{answer: {equals: a}, call: {tool: close}}]", 8, "exactly one"),
@@ -218,6 +260,16 @@ def test_a_bad_task_is_refused_at_load_with_its_place(written, line, cause):
     with pytest.raises(InputError) as refusal:
         dreamenv.load("w.yaml")
     assert str(refusal.value).startswith(f"w.yaml:{line}: ") and cause in str(refusal.value)
+
+
+def test_a_screen_cannot_be_expected_to_be_an_error():
+    with pytest.raises(InputError, match="do not mark their errors"):
+        simulate(domain="terminal", tasks=[task({"state": {"read": "cat a", "is_error": True}})])
+
+
+def test_the_bundled_ticket_task_is_not_passed_by_naming_every_ticket():
+    agent = Script([call("close_ticket", id="T-2")], "T-1, T-2 or T-3")
+    assert not asyncio.run(attempt(agent, dreamenv.load("mcp", ScriptedModel()), "close-ticket")).meta["success"]
 
 
 @pytest.mark.parametrize("name", bundled_worlds())

@@ -8,23 +8,16 @@ import regex
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from dreamenv.core.faults import Fault
-from dreamenv.core.trajectory import Record
+from dreamenv.core.written import Pattern, Written
 
-MAX_REPEATS = 100_000
 CHECK_KINDS = ("answer", "table", "call", "order", "state")
 
 
-def _compilable(pattern: str) -> str:
-    # A search has a time limit but compiling has none, and `regex` writes out each counted repeat.
-    counts = [(after, max(int(count), 1)) for after, count in regex.findall(r"(\)\s*)?\{\s*(\d{1,30})", pattern)]
-    nested = math.prod(count for after_group, count in counts if after_group)
-    if nested * max(sum(count for after_group, count in counts if not after_group), 1) > MAX_REPEATS:
-        raise ValueError("the pattern's counted repeats are too large. Use + or *")
-    try:
-        regex.compile(pattern)
-    except (regex.error, ValueError, RecursionError, OverflowError) as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    return pattern
+def _keeps_its_spelling(given: Any) -> Any:
+    for value in given if isinstance(given, list) else [given]:
+        if isinstance(value, float):  # 3.10 has become 3.1 by now
+            raise ValueError("put a fraction in quotes to match it as text, or use 'number'")
+    return given
 
 
 def _has_words(text: str) -> str:
@@ -35,28 +28,21 @@ def _has_words(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_has_words)]
 Texts = Annotated[list[Text], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compilable)]
+_SPELT = BeforeValidator(_keeps_its_spelling)
 Count = Annotated[int, Field(ge=0)]
 Cell = str | int | float | bool | None
 
 
-class _Declared(Record):
+class _Declared(Written):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_absent(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
 
 
 class Match(_Declared):
     """What a text must be like. All that is given must hold."""
 
-    equals: str | None = None
-    contains: Texts = []
-    excludes: Texts = []
+    equals: Annotated[str | None, _SPELT] = None
+    contains: Annotated[Texts, _SPELT] = []
+    excludes: Annotated[Texts, _SPELT] = []
     pattern: Pattern | None = None
     times: Count | None = None
     """How often `contains` and `pattern` occur. By default, at least once."""
@@ -65,14 +51,18 @@ class Match(_Declared):
     fields: dict[str, JsonValue] = {}
     """The text is a JSON object that has these."""
 
+    @property
+    def _is_asking(self) -> bool:
+        is_exact = self.equals is not None or self.number is not None
+        return bool(is_exact or self.contains or self.excludes or self.pattern or self.fields)
+
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if self.times is not None and not (self.contains or self.pattern):
             raise ValueError("'times' counts 'contains' or 'pattern'. Add one")
         if self.tolerance and self.number is None:
             raise ValueError("'tolerance' needs 'number'")
-        is_exact = self.equals is not None or self.number is not None
-        if not (is_exact or self.contains or self.excludes or self.pattern or self.fields):
+        if not self._is_asking:
             raise ValueError("give one of equals, contains, excludes, pattern, number and fields")
         return self
 
@@ -80,6 +70,12 @@ class Match(_Declared):
 class State(Match):
     read: JsonValue = None
     """An action taken after the episode, with no faults. With none, the last screen is checked."""
+    is_error: bool = False
+    """The read should fail. Otherwise one that fails never matches, since an error may quote what is looked for."""
+
+    @property
+    def _is_asking(self) -> bool:
+        return self.is_error or super()._is_asking
 
 
 class Table(_Declared):
@@ -120,6 +116,8 @@ class Call(_Declared):
     """Is found in the action as it is written: a command, a GUI action, or a tool's name and arguments."""
     tried: bool = False
     """Count those that failed too."""
+    exact: bool = False
+    """An item does not stand for a list that holds it."""
 
     @model_validator(mode="after")
     def _means_something(self) -> Self:

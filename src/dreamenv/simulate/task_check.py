@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError, near_miss
-from dreamenv.core.schemas import violation
 from dreamenv.core.tasks import Call, Task
 from dreamenv.core.world import Tool, World
 from dreamenv.domains import Domain
 from dreamenv.domains.contract import refusal
-from dreamenv.simulate.faults import check_fault
+from dreamenv.simulate.faults.fit import check_fault, check_value
+from dreamenv.simulate.faults.wording import marks_errors
 
 
 def check_task(task: Task, world: World, domain: Domain, tools: Mapping[str, Tool]) -> None:
@@ -30,6 +30,9 @@ def check_task(task: Task, world: World, domain: Domain, tools: Mapping[str, Too
                 check_action(check.state.read)
             elif check.state and not domain.has_screen:
                 raise InputError(f"the {domain.name} domain has no screen to check. Add 'read:' with an action.")
+            state = check.state
+            if state and state.is_error and (state.read is None or not marks_errors(domain.action(state.read), domain)):
+                raise InputError("commands and screens do not mark their errors. Match the words instead.")
     for number, fault in enumerate(task.faults, 1):
         with _within(task, f"fault {number}"):
             check_fault(fault, domain, tools)
@@ -53,10 +56,7 @@ def _check_call(call: Call, domain: Domain, tools: Mapping[str, Tool], complete:
     for name, value in call.arguments.items():
         if name not in known and not is_open:
             raise InputError(f"'{tool.name}' has no argument '{name}'.{near_miss(name, known)}")
-        schema = known.get(name)
-        plain = {word: schema[word] for word in ("type", "enum") if word in schema} if isinstance(schema, dict) else {}
-        if (problem := violation(plain, value)) and violation(plain, [value]):
-            raise InputError(f"the argument '{name}' of '{tool.name}' can never match: {problem}")
+        check_value(tool, name, value, or_in_a_list=not call.exact)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ tasks:
     checks:
       - state: {read: {name: get_ticket, arguments: {id: T-2}}, fields: {status: closed}}
       - call: {tool: close_ticket, times: 1}
-      - answer: {contains: T-2}
+      - answer: {contains: T-2, excludes: [T-1, T-3]}
     solution:
       actions:
         - {name: list_tickets, arguments: {status: open}}

@@ -48,6 +48,7 @@ def test_every_task_that_was_written_passes_by_its_solution_and_fails_without(va
     for world, task in written:
         assert followed(world, task, faults=[]).meta["reward"] == 1
         assert asyncio.run(attempt(Script([]), world, task)).meta["reward"] == 0
+        assert all(check.call.exact for check in task.checks if check.call and check.call.arguments)
         if task.faults:
             assert any(turn.observation.fault for turn in followed(world, task, seed=9).turns)
 
@@ -121,6 +122,22 @@ def test_each_recording_of_a_gui_gives_screens_to_reach_past_dialogs(vary, domai
     assert vary("runs.jsonl", "--count", 2, "--per-world", 1, "--faulty", 1).code == 0
     assert sorted(task.checks[0].state.contains for _, task in tasks()) == [["Basket"], ["Drafts"]]
     assert all(task.faults and followed(world, task, faults=[]).meta["success"] for world, task in tasks())
+
+
+@pytest.mark.parametrize(
+    ("domain", "click", "typing"),
+    [
+        ("web", 'browser_click(ref="e1")', 'browser_type(ref="e1", text="basket")'),
+        ("android", {"action_type": "click", "index": 0}, {"text": "Basket", "action_type": "input_text"}),
+    ],
+)
+def test_a_label_is_not_reached_by_typing_it(vary, domain, click, typing):
+    turn = Turn(action=click, observation=Observation(text='[0] link "Basket"'))
+    write_trajectories(Path("run.jsonl"), [Trajectory(domain=domain, screen='[0] link "Home"', turns=[turn])])
+    vary("run.jsonl", "--count", 1, "--faulty", 0)
+    ((world, task),) = tasks(dreamenv.ScriptedModel(['[0] textbox "Basket"']))
+    typed = asyncio.run(attempt(Script([typing]), world, task)).meta
+    assert (typed["scores"]["state"], typed["reward"], followed(world, task).meta["reward"]) == (1, 0, 1)
 
 
 def test_a_terminal_recording_gives_questions_about_what_was_printed(vary):

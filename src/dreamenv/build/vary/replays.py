@@ -24,6 +24,7 @@ from dreamenv.simulate.position import Position, values_in
 MAX_WRITES = 3
 MAX_CLICKS = 8
 TRIES = 12
+_TYPING = "(?<!action_)type|write|fill|input|paste|clip"
 _LABEL = re.compile(r"""(?:(?<= )|(?<=text=))["']([^\W\d_][\w ,.-]{2,58}\w)["']|\t([^\W\d_][\w ,.-]{2,58}\w)(?=\t)""")
 
 
@@ -35,7 +36,7 @@ class Write(NamedTuple):
 class Route(NamedTuple):
     actions: list[Action]
     labels: list[str]
-    """What the last screen shows, and none before it did."""
+    """What the last screen shows, and no screen or action before it did."""
 
 
 def recorded_writes(pipeline: Pipeline) -> Iterator[list[Write]]:
@@ -76,7 +77,8 @@ def change(recorded: Sequence[Sequence[Write]], sources: Sources, random: Random
         sentence = say(random, kind, verb=verb, Verb=verb.capitalize(), details=details(given))
         confirmations |= {len(trail.actions): confirmation.root} if confirmation else {}
         trail = replace(trail.on(None, sentence, action.name), actions=(*trail.actions, action.root))
-    calls = [{"tool": write.action.name, "arguments": write.action.arguments} for write in writes]
+    # An inferred schema would let a list of every id through.
+    calls = [{"tool": write.action.name, "arguments": write.action.arguments, "exact": True} for write in writes]
     checks: list[Any] = [{"call": {**call, "times": 1}} for call in calls]
     checks += [{"order": calls}] if len(calls) > 1 else []
     # Or an agent could pass by trying every id.
@@ -102,6 +104,7 @@ def recorded_routes(pipeline: Pipeline) -> Iterator[Route]:
     for run in _trusted(pipeline) if isinstance(pipeline.domain, Gui) else ():
         shown = pipeline.start.position.screen.casefold()
         for count, turn in enumerate(run.turns[:MAX_CLICKS], 1):
+            shown += turn.action.text.casefold()
             labels = dict.fromkeys(quoted or cell for quoted, cell in _LABEL.findall(turn.observation.text))
             if new := [text for text in labels if text.casefold() not in shown and "SECRET_" not in text]:
                 yield Route([turn.action for turn in run.turns[:count]], new)
@@ -111,7 +114,10 @@ def recorded_routes(pipeline: Pipeline) -> Iterator[Route]:
 def reach(route: Route, random: Random) -> Draft:
     text, actions = random.choice(route.labels), [action.root for action in route.actions]
     shape = [*["act"] * len(actions), "reach"]
-    return draft(shape, [say(random, "reach", text=literal(text))], [{"state": {"contains": text}}], actions)
+    # Any text box would show it. A label's one special character is a full stop, so it needs no escaping.
+    untyped = {"call": {"pattern": rf"(?is)(?:{_TYPING}).*\b{text}\b", "times": 0}, "weight": 0}
+    sentence, checks = say(random, "reach", text=literal(text)), [{"state": {"contains": text}}, untyped]
+    return draft(shape, [sentence], checks, actions, form=say(random, "untyped"))
 
 
 def _trusted(pipeline: Pipeline) -> list[Trajectory]:

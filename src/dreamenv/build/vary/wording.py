@@ -52,6 +52,7 @@ SENTENCES = {
     "as table": ("Answer with a table whose columns are {columns}.", "Reply as CSV, under the heading {columns}."),
     "as path": ("Answer with its path from the project's root, and nothing else.",),
     "once": ("Do nothing twice.", "Make each change just once.", "Take care not to repeat a change."),
+    "untyped": ("Do not type it in.", "Typing it yourself does not count."),
     "only": ("Change nothing else.", "Leave the rest of the file as it is."),
 }
 _IDS = {"id", "ids", "uuid", "number", "ref", "reference", "sku"}

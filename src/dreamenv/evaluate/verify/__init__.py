@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from dreamenv.core.errors import DreamenvError, InputError, SimulatorError
 from dreamenv.core.protocols import Environment, Model
 from dreamenv.core.tasks import Check, State, Task
-from dreamenv.core.trajectory import Turn
+from dreamenv.core.trajectory import Observation, Turn
 from dreamenv.domains import Domain, find_domain
 from dreamenv.domains.terminal import Terminal
 from dreamenv.evaluate.content import login, printed
@@ -16,6 +16,7 @@ from dreamenv.evaluate.verify.table import score_table
 from dreamenv.evaluate.verify.text import mismatches, quoted
 from dreamenv.simulate.episode import AsyncEpisode
 from dreamenv.simulate.faults import Faulty
+from dreamenv.simulate.faults.wording import marks_errors
 from dreamenv.simulate.position import passes
 
 __all__ = ["JUDGE_FAILED", "Score", "require_judge", "verify"]
@@ -95,14 +96,14 @@ class _Work:
     answer: str
     screen: str
     environment: Environment | None
-    read: dict[str, str] = field(default_factory=dict)
+    read: dict[str, Observation] = field(default_factory=dict)
 
     async def score(self, check: Check, scores: dict[str, float]) -> tuple[float, list[str]]:
         problems: list[str] = []
         if check.table:
             table = score_table(check.table, self.answer)
             scores |= {"item_f1": table.item_f1, "row_f1": table.row_f1}
-            return table.item_f1, [table.problem] if table.problem else []
+            return table.score, [table.problem] if table.problem else []
         if check.answer and not self.answer.strip() and check.answer.equals != "":
             problems = ["There is no answer."]
         elif check.answer:
@@ -113,22 +114,26 @@ class _Work:
         elif check.order:
             problems = list(disorders(check.order, self.turns, self.domain))
         elif check.state:
-            what, text = await self._look(check.state)
-            problems = [f"{what} {flaw}." for flaw in mismatches(check.state, text, loosely=False)]
+            what, seen = await self._look(check.state)
+            flaws = mismatches(check.state, seen.text, loosely=False)
+            if seen.is_error != check.state.is_error:
+                flaws = iter([f"is an error: {quoted(seen.text)}" if seen.is_error else "is not an error"])
+            problems = [f"{what} {flaw}." for flaw in flaws]
         return float(not problems), problems
 
-    async def _look(self, state: State) -> tuple[str, str]:
+    async def _look(self, state: State) -> tuple[str, Observation]:
         """What was looked at, and what it showed."""
         screens = [turn.truth.observation.text for turn in self.turns if turn.truth]
         screen = screens[-1] if screens else self.screen
         if state.read is None or self.environment is None:
-            return "The last screen", screen
+            return "The last screen", Observation(text=screen)
         action = self.domain.action(state.read)
         if action.text not in self.read:
             seen = await self.environment.step(action)
             if seen.is_error and passes(seen):
                 raise SimulatorError(f"its read failed with {quoted(seen.text)}.")
             # A terminal echoes the command, which may hold the very words that are looked for.
-            echoes = isinstance(self.domain, Terminal)
-            self.read[action.text] = printed(seen.text, login(seen.text)) if echoes else seen.text
+            text = printed(seen.text, login(seen.text)) if isinstance(self.domain, Terminal) else seen.text
+            failed = seen.is_error and marks_errors(action, self.domain)
+            self.read[action.text] = Observation(text=text, is_error=failed)
         return f"Afterwards, the result of {self.domain.label(action)}", self.read[action.text]

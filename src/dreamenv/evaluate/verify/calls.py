@@ -10,7 +10,7 @@ from dreamenv.core.tasks import Call, CountedCall
 from dreamenv.core.trajectory import Action, Turn
 from dreamenv.domains import Domain
 from dreamenv.evaluate.verify.text import includes, occurrences, quoted, times
-from dreamenv.simulate.faults.wording import command_of
+from dreamenv.simulate.faults.wording import spelt
 
 
 def applied(turn: Turn) -> bool:
@@ -56,12 +56,13 @@ def _places(call: Call, turns: Sequence[Turn], domain: Domain) -> list[int]:
 def _is_meant(call: Call, action: Action, domain: Domain) -> bool:
     def has(name: str, wanted: JsonValue) -> bool:
         given = action.arguments[name]
-        return any(includes(value, wanted) for value in (given, *(given if isinstance(given, list) else ())))
+        items = given if isinstance(given, list) and not call.exact else []
+        return any(includes(value, wanted) for value in (given, *items))
 
     return (
         call.tool in (None, action.name)
         and all(name in action.arguments and has(name, wanted) for name, wanted in call.arguments.items())
-        and (call.pattern is None or occurrences(call.pattern, command_of(action, domain) or domain.label(action)) > 0)
+        and (call.pattern is None or occurrences(call.pattern, spelt(action, domain)) > 0)
     )
 
 

@@ -10,23 +10,30 @@ import regex
 
 from dreamenv.core.files import json_or_none
 from dreamenv.core.tasks import Table, heading
-from dreamenv.evaluate.verify.text import NUMBER, bare, fenced, to_number
+from dreamenv.evaluate.verify.text import NUMBER, bare, stretches, to_number
 
 Row = dict[str, Any]
 """Cells by `heading`."""
 _RULE = regex.compile(r":?-+:?")
+_LINK = regex.compile(r"\A\W{0,3}\[([^\[\]]++)\]\(https?://[^\s()]++\)\W{0,3}\Z")
 
 
 class TableScore(NamedTuple):
     item_f1: float
     row_f1: float
     problem: str = ""
+    is_hedged: bool = False
+    """Several values were given where one was wanted. By F1, that would pay better than a guess."""
+
+    @property
+    def score(self) -> float:
+        return 0 if self.is_hedged else self.item_f1
 
 
 def score_table(table: Table, answer: str) -> TableScore:
     """Rows are paired by their keys. An item is a cell, and a row is right when all its cells are."""
     columns, key = [heading(name) for name in table.columns], [heading(name) for name in table.key]
-    rows = read_table(answer, key)
+    rows = read_table(answer, key, columns)
     if not rows:
         return TableScore(0, 0, f"The answer has no table with a column for {' and '.join(table.key)}.")
     given: dict[object, Row] = {}
@@ -41,21 +48,24 @@ def score_table(table: Table, answer: str) -> TableScore:
     both = max(len(given), paired) + len(table.rows)
     flaws = {"missing": len(table.rows) - paired, "with a wrong cell": paired - whole, "extra": len(given) - paired}
     listed = ", ".join(f"{count} {flaw}" for flaw, count in flaws.items() if count > 0)
-    return TableScore(2 * items / (both * len(columns)), 2 * whole / both, listed and f"The table's rows: {listed}.")
+    problem, is_hedged = listed and f"The table's rows: {listed}.", len(given) > 1 == len(table.rows) == len(columns)
+    return TableScore(2 * items / (both * len(columns)), 2 * whole / both, problem, is_hedged)
 
 
-def read_table(answer: str, key: Sequence[str]) -> list[Row]:
-    """The last table that has the `key` columns, in Markdown, JSON or CSV."""
+def read_table(answer: str, key: Sequence[str], columns: Sequence[str]) -> list[Row]:
+    """Of the tables in Markdown, JSON or CSV that have the `key`, the last with the most of the `columns`."""
+
+    def table_in(text: str) -> list[Row]:
+        tables = (read(text, key) for read in (_from_json, _from_markdown, _from_csv))
+        return next((rows for rows in tables if rows and all(name in rows[0] for name in key)), [])
+
     answer = regex.sub(r"\r\n?", "\n", answer.lstrip("\ufeff"))
-    for text in (*reversed(fenced(answer)), answer):
-        for read in (_from_json, _from_markdown, _from_csv):
-            if (rows := read(text, key)) and all(name in rows[0] for name in key):
-                return rows
-    return []
+    tables = filter(None, map(table_in, reversed(stretches(answer))))
+    return max(tables, key=lambda rows: sum(name in rows[0] for name in columns), default=[])
 
 
 def _value(cell: object) -> str | float:
-    text = bare("" if cell is None else str(cell))
+    text = bare("" if cell is None else _LINK.sub(r"\1", str(cell)))
     # An identifier such as 007, or one too long for a float, stays text.
     is_number = NUMBER.fullmatch(text) and not regex.match(r"0\d|\d{16}", text)
     return to_number(text) if is_number else text

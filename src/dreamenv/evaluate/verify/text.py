@@ -36,7 +36,14 @@ def to_number(written: str) -> float:
 
 def fenced(text: str) -> list[str]:
     """What each code fence holds."""
-    return _FENCED.findall(text[: text.rfind("\n```") + 4])
+    return stretches(text)[1::2]
+
+
+def stretches(text: str) -> list[str]:
+    """What each code fence holds, and the text around them, in order."""
+    end = text.rfind("\n```") + 4
+    *parts, last = _FENCED.split(text[:end])
+    return [*parts, last + text[end:]]
 
 
 def quoted(text: str, length: int = 120) -> str:
@@ -69,7 +76,7 @@ def mismatches(match: Match, text: str, *, loosely: bool) -> Iterator[str]:
     tidied, whole = tidy(text), bare if loosely else tidy
     if match.equals is not None and whole(text) != whole(match.equals):
         yield f"is not {quoted(match.equals)}"
-    counts = {quoted(phrase): _mentions(tidy(phrase), tidied) for phrase in match.contains}
+    counts = {quoted(phrase): _mentions(tidy(phrase), tidied, loosely) for phrase in match.contains}
     counts |= {f"the pattern {quoted(match.pattern)}": occurrences(match.pattern, text)} if match.pattern else {}
     for what, count in counts.items():
         if not count and match.times != 0:
@@ -77,7 +84,7 @@ def mismatches(match: Match, text: str, *, loosely: bool) -> Iterator[str]:
         elif match.times not in (None, count):
             yield f"has {what} {times(count)}, not {times(match.times or 0)}"
     for phrase in match.excludes:
-        if _mentions(tidy(phrase), tidied):
+        if _mentions(tidy(phrase), tidied, loosely):
             yield f"has {quoted(phrase)}"
     if match.number is not None:
         # The last alone, or an answer could list every number.
@@ -92,10 +99,12 @@ def times(count: float) -> str:
     return {1: "once", 2: "twice"}.get(int(count), f"{count} times")
 
 
-def _mentions(phrase: str, text: str) -> int:
-    """As whole words and whole numbers, so that T-2 is not found in T-20, nor 41 in 41.5."""
+def _mentions(phrase: str, text: str, is_prose: bool) -> int:
+    """As whole words and whole numbers, so that T-2 is not found in T-20, nor 41 in 41.5 or, in prose, in 41,000."""
     before = rf"(?<!{_IN_A_WORD.pattern})" if _IN_A_WORD.match(phrase[:1]) else ""
     after = rf"(?!{_IN_A_WORD.pattern})" if _IN_A_WORD.match(phrase[-1:]) else ""
-    before += r"(?<!\d\.)" if phrase[:1].isdigit() else ""
-    after += r"(?!\.\d)" if phrase[-1:].isdigit() else ""
+    if phrase[:1].isdigit():
+        before += r"(?<!\d\.)" + r"(?!(?<=\d,)\d{3}(?!\d))" * is_prose
+    if phrase[-1:].isdigit():
+        after += r"(?!\.\d)" + r"(?!,\d{3}(?!\d))" * is_prose
     return len(regex.findall(before + regex.escape(phrase) + after, text))
