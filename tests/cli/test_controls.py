@@ -67,3 +67,21 @@ def test_play_switches_faults_and_instructs(cli, endpoint, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join([*typed, ":history"])))
     history = [line.rpartition("  ")[2] for line in cli("play", "w.yaml", *endpoint.flags).out.splitlines()[-5:]]
     assert history == ["[fault, timeout]", "[known]", "[model]", "[known]", "[fault, error]"]
+
+
+def test_a_fault_option_is_read_as_a_world_file_would_be(cli):
+    Path("a.jsonl").write_text(json.dumps(call("read_file", file_path="no")))
+    result = cli(
+        "run", "w.yaml", "a.jsonl", "--json", "--no-faults", "--fault", "kind: error, arguments: {file_path: no}"
+    )
+    assert result.rows[0]["fault"]["kind"] == "error"
+
+
+@pytest.mark.parametrize("name", ["w.yaml", "t.jsonl"])
+def test_an_episode_is_never_saved_over_its_world(cli, monkeypatch, name):
+    cli("run", "w.yaml", "a.jsonl", "--save", "t.jsonl")
+    Path("w.yaml").write_text(Path("w.yaml").read_text() + "traces: t.jsonl\n")
+    before = Path(name).read_bytes()
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f":save {name}\n"))
+    results = cli("play", "w.yaml"), cli("run", "w.yaml", "a.jsonl", "--save", name)
+    assert all("is also an input" in result.err for result in results) and Path(name).read_bytes() == before

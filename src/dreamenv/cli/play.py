@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dreamenv.cli.display import show, tell
@@ -14,8 +15,10 @@ from dreamenv.cli.stepping import (
     NoFaults,
     control,
     fault_line,
+    files_of,
     parse_fault,
     parse_typed,
+    require_other_file,
     step_and_show,
 )
 from dreamenv.core.errors import DreamenvError, InputError, near_miss
@@ -60,7 +63,7 @@ def play(
     with options.load(world, store) as simulator:
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         control(simulator, episode, faults, no_faults, instructions)
-        player = Player(simulator, episode)
+        player = Player(simulator, episode, [store, *files_of(world, simulator)])
         tell(f"{simulator.world.description.strip()}\nType an action, or :help.\n".lstrip())
         player.show_screen()
         while True:
@@ -78,8 +81,8 @@ def play(
 
 
 class Player:
-    def __init__(self, simulator: "Simulator", episode: "Episode") -> None:
-        self.simulator, self.branches, self.branch = simulator, [episode], 0
+    def __init__(self, simulator: "Simulator", episode: "Episode", inputs: list[Path | None]) -> None:
+        self.simulator, self.branches, self.branch, self.inputs = simulator, [episode], 0, inputs
         self.next_instruction, self.dropped = "", simulator.world.faults
 
     @property
@@ -129,6 +132,7 @@ class Player:
             case ":save", path:
                 if not path:
                     raise InputError("Name a file, as in :save episode.jsonl")
+                require_other_file(Path(path), self.inputs)
                 self.episode.save(path)
                 tell(f"Saved to {path}.")
             case ":reset", _:

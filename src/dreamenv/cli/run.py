@@ -13,12 +13,14 @@ from dreamenv.cli.stepping import (
     Instructions,
     NoFaults,
     control,
+    files_of,
     read_actions,
+    require_other_file,
     step_and_show,
     take_step,
     with_instruction,
 )
-from dreamenv.core.errors import InputError, SimulatorError
+from dreamenv.core.errors import SimulatorError
 
 
 @with_shared_options
@@ -37,8 +39,8 @@ def run(
 ) -> None:
     """Run a file of actions and print each observation."""
     with options.load(world, store) as simulator:
-        if save and save.resolve() in {path.resolve() for path in (actions, Path(world), store) if path}:
-            raise InputError(f"{save}: is also an input. Give --save another file.")
+        if save:
+            require_other_file(save, [actions, store, *files_of(world, simulator)])
         lines = read_actions(actions, simulator.domain, instructed=True)
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         control(simulator, episode, faults, no_faults, instructions)

@@ -1,7 +1,7 @@
 """Reading actions, taking a step and showing it, the same way in every command."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,16 +38,33 @@ def control(
     episode.instructions = instructions or episode.instructions
 
 
+def files_of(name: str, simulator: "Simulator") -> list[Path]:
+    """The world's file and those that it names."""
+    from dreamenv.core.world import find_world
+    from dreamenv.domains import NAMES
+
+    file, world = find_world(name), simulator.world
+    named = *world.traces, world.database, world.prompt, None if world.domain.lower() in NAMES else world.domain
+    return [file, *(file.parent / other for other in named if other)]
+
+
+def require_other_file(output: Path, inputs: Iterable[Path | None]) -> None:
+    for path in filter(None, inputs):
+        if output.resolve() == path.resolve():
+            raise InputError(f"{output}: is also an input. Save to another file.")
+
+
 def parse_fault(text: str, simulator: "Simulator") -> "Fault":
     import yaml
 
     from dreamenv.core.faults import Fault
     from dreamenv.core.files import validate
+    from dreamenv.core.yamlfile import parse_yaml
     from dreamenv.simulate.faults import check_fault
 
     try:
-        fields = yaml.safe_load(text if text.lstrip().startswith("{") else f"{{{text}}}")
-    except (yaml.YAMLError, ValueError, RecursionError):
+        fields = parse_yaml(text if text.lstrip().startswith("{") else f"{{{text}}}")
+    except (yaml.YAMLError, ValueError):
         fields = None
     if not isinstance(fields, dict) or "kind" not in fields:
         raise InputError(f"write a fault as {FAULT_FORM}, with a space after each colon.")

@@ -52,11 +52,16 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
+def parse_yaml(text: str) -> Any:
+    """Raises `yaml.YAMLError` or `ValueError`."""
+    _check_limits(text)
+    return yaml.load(text, _Loader)
+
+
 def read_yaml(model: type[M], path: Path) -> M:
     text = read_text(path)
     try:
-        _check_limits(text)
-        data = yaml.load(text, _Loader)
+        data = parse_yaml(text)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         began = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
