@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from dreamenv.agents.chat import ChatAgent as ChatAgent
     from dreamenv.agents.loop import Answer as Answer
     from dreamenv.agents.loop import run_agent as run_agent
+    from dreamenv.agents.rollout import async_rollout as async_rollout
+    from dreamenv.agents.rollout import rollout as rollout
     from dreamenv.agents.stress import async_stress as async_stress
     from dreamenv.agents.stress import stress as stress
     from dreamenv.core.errors import DreamenvError as DreamenvError
@@ -52,6 +54,7 @@ _EXPORTS = {
     "agents.loop": "Answer run_agent",
     "agents.attempt": "attempt",
     "agents.chat": "ChatAgent",
+    "agents.rollout": "async_rollout rollout",
     "agents.stress": "async_stress stress",
     "core.faults": "Fault schedule",
     "core.tasks": "Task",

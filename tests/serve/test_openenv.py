@@ -1,5 +1,4 @@
 import asyncio
-import os
 from importlib.util import find_spec
 
 import httpx2
@@ -9,7 +8,7 @@ from support import call, simulate
 
 import dreamenv
 
-pytestmark = pytest.mark.skipif(not (find_spec("openenv") or os.environ.get("CI")), reason="needs openenv")
+pytestmark = pytest.mark.skipif(not find_spec("openenv"), reason="needs openenv")
 
 
 def client(url, **options):
