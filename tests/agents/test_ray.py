@@ -50,7 +50,7 @@ def cluster():
         patch.setenv("RAY_memory_monitor_refresh_ms", "0")  # it kills workers when other tests fill the memory
         nodes = Cluster(enable_token_auth=False)
         try:
-            nodes.add_node(no_monitor=True, include_log_monitor=False)
+            nodes.add_node(no_monitor=True, include_log_monitor=False, dashboard_agent_listen_port=0)
             nodes.add_node(dashboard_agent_listen_port=0)
             assert nodes.address.startswith("127.0.0.1:")
             yield nodes

@@ -40,7 +40,8 @@ class Worker:
         place = NodeAffinitySchedulingStrategy(node, soft=True)
         host: Any = ray.remote(_Host)
         self.node = node
-        self.actor = host.options(num_cpus=0, max_concurrency=10_000, scheduling_strategy=place).remote()
+        # One byte, because Ray puts an actor that reserves nothing on a random node, whatever its soft affinity.
+        self.actor = host.options(num_cpus=0, memory=1, max_concurrency=10_000, scheduling_strategy=place).remote()
         self._started = self.actor.start.remote(make)
 
     async def call(self, method: str, *arguments: object) -> Any:
