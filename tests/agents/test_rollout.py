@@ -99,7 +99,7 @@ def test_every_slot_is_filled_though_a_scene_answers_one_at_a_time():
 
 @given(st.lists(st.integers(0, 4), max_size=30), st.integers(1, 6), st.randoms(use_true_random=False))
 def test_a_schedule_runs_each_job_once_with_few_scenes_open(sizes, width, chance):
-    world = Entry("w", Path(), "", {})
+    world = Entry("w", [], "", {})
     scenes = [[Job(Scene(world, seed), "t", member) for member in range(size)] for seed, size in enumerate(sizes)]
     schedule, running, opened = Schedule(scenes, width), [], set()
     left = Counter({seed: size for seed, size in enumerate(sizes) if size})
@@ -118,8 +118,8 @@ def test_a_schedule_runs_each_job_once_with_few_scenes_open(sizes, width, chance
 
 
 def test_a_folder_is_loaded_a_few_worlds_at_a_time(monkeypatch):
-    def load(*given, real=stage.load):
-        loaded.add(world := real(*given))
+    def load(*given, real=stage.load, **named):
+        loaded.add(world := real(*given, **named))
         counts.append(len(loaded))
         return world
 
@@ -148,7 +148,9 @@ def test_a_killed_run_resumes_in_the_same_world(cli, endpoint):
     assert not list(Path().glob("*-wal"))
 
 
-def test_a_full_disk_loses_nothing():
+def test_a_full_disk_loses_nothing(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python would keep a compiled file that the limit cut short
+
     async def wordy(instruction, tools, step):
         return "word " * 10_000
 
@@ -215,10 +217,31 @@ def test_a_simulator_failure_is_redone_and_never_scored():
 
 def test_unusable_replies_do_not_stop_the_run_but_an_outage_does():
     assert sum(roll(model=ScriptedModel(lambda messages: Reply("", finished=False)), group=3).unscored.values()) == 9
-    dead = ScriptedModel(lambda messages: SimulatorError("Down."))
-    with pytest.raises(Outage, match=r"Down\. The run was stopped"):
+    dead = ScriptedModel(lambda messages: SimulatorError("Down, so no usable reply."))
+    with pytest.raises(Outage, match=r"reply\. The run was stopped"):
         roll(model=dead, seeds=range(10_000), group=2, jobs=8)
     assert len(dead.calls) <= 16 and not saved()
+
+
+def test_a_check_that_cannot_be_made_does_not_hold_up_the_other_seeds():
+    replace_in("shop.yaml", '{"answer": {"equals": "ok"}}', '{"state": {"read": {"name": "list"}, "contains": "ok"}}')
+    model = ScriptedModel(["Error 429: too many requests", "ok"])
+    summary = roll(lambda instruction, tools, step: "ok", model=model, seeds=[0, 1], group=8)
+    assert (summary.scored, sum(summary.unscored.values())) == (8, 8)
+
+
+def test_a_dead_judge_stops_the_run():
+    replace_in("shop.yaml", '"max_steps"', '"rubric": "It looked.", "max_steps"')
+    with pytest.raises(Outage, match="The judge failed: Down"):
+        roll(judge=ScriptedModel(lambda messages: SimulatorError("Down.")), seeds=range(100))
+
+
+@pytest.mark.parametrize("flag", ["-o", "--store"])
+def test_a_file_that_a_world_names_is_never_written(cli, endpoint, flag):
+    replace_in("shop.yaml", '"domain"', '"prompt": "prompt.jinja", "domain"')
+    Path("prompt.jinja").touch()
+    result = cli("rollout", "shop.yaml", flag, "prompt.jinja", "--agent", "agent.py:agent", *endpoint.flags)
+    assert result.code == 2 and f"Give {flag} another file" in result.err and not Path("prompt.jinja").read_bytes()
 
 
 def test_a_dead_agent_endpoint_is_named_with_its_own_options(cli, endpoint):
@@ -245,7 +268,7 @@ def test_a_crash_scores_zero_and_is_reported(cli, endpoint):
         (["empty"], "holds no world files"),
         (["shop.yaml", "bare.yaml"], "bare.yaml: has no tasks"),
         (["shop.yaml", "--task", "tusk"], "Did you mean 'task'"),
-        (["shop.yaml", "-o", "shop.yaml"], "Choose another file"),
+        (["shop.yaml", "-o", "shop.yaml"], "is also an input"),
         (["shop.yaml", "-o", "empty"], "cannot be written"),
         (["shop.yaml", "--store", OUTPUT], "both the output and the store"),
         (["shop.yaml", "--store", "agent.py"], "cannot be used as a store"),

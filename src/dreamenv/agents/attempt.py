@@ -12,13 +12,16 @@ from dreamenv.core.protocols import Environment, Model
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Trajectory
 from dreamenv.core.world import World
-from dreamenv.evaluate.verify import Score, require_judge, verify
+from dreamenv.evaluate.verify import JUDGE_FAILED, Score, require_judge
 from dreamenv.simulate.episode import AsyncEpisode
 from dreamenv.simulate.faults import Declared, Faulty
 from dreamenv.simulate.simulator import Simulator
 
 AGENT_MODEL_FAILED = "The agent's model failed:"
 SECONDS_TO_UNWIND = 5
+
+_UNUSABLE = NoUsableReply | ContextOverflow
+"""The model answered, so these say nothing about other attempts."""
 
 
 async def attempt(
@@ -35,7 +38,7 @@ async def attempt(
     """`faults` replace those of the world and the task. `real` makes an environment to use instead of the simulation.
 
     `name` is the world's in `meta`, by default a hash of its content. When the environment, the judge or the agent's
-    endpoint fails, `meta` has `failure` and no reward.
+    endpoint fails, `meta` has `failure` and no reward, and `outage` says whether other attempts are likely to fail too.
     """
     player, task = as_player(agent), find_task(world.world, task)
     require_judge(task, judge)
@@ -62,25 +65,28 @@ async def attempt(
         try:
             screen = await environment.reset()
         except DreamenvError as error:
-            return run.model_copy(update={"meta": meta | {"ending": "cut off", "failure": _broke(error)}})
+            meta |= {"ending": "cut off", "failure": _broke(error), "outage": True}
+            return run.model_copy(update={"meta": meta})
         referee = Referee(environment, world.domain, screen, task.max_steps, is_real=real is not None)
         briefing = Briefing(task.instruction, environment.tools, world.domain, screen, seed, task.max_steps)
         ended = await _play(player, briefing, referee)
         meta |= {"ending": "done" if isinstance(ended, str) else "cut off"}
         if referee.failure:
-            score = Score(reasons=[_broke(referee.failure)])
-        elif isinstance(ended, SimulatorError) and not isinstance(ended, NoUsableReply | ContextOverflow):
-            score = Score(reasons=[f"{AGENT_MODEL_FAILED} {ended}"])
+            meta |= {"failure": _broke(referee.failure), "outage": not isinstance(referee.failure, _UNUSABLE)}
+        elif isinstance(ended, SimulatorError) and not isinstance(ended, _UNUSABLE):
+            meta |= {"failure": f"{AGENT_MODEL_FAILED} {ended}", "outage": True}
         elif isinstance(ended, BaseException):
             meta["crash"] = describe(ended)
-            score = Score(0.0, False, reasons=[f"The agent crashed: {meta['crash']}."])
+            meta |= vars(Score(0.0, False, reasons=[f"The agent crashed: {meta['crash']}."]))
         else:
-            meta["answer"] = answer = ended or ""
-            given: dict[str, Any] = {"environment": environment, "screen": screen, "judge": judge}
-            score = await verify(task, world.domain, referee.turns, answer, cut_off=referee.cut_off, **given)
+            meta["answer"] = ended or ""
+            if (score := await referee.score(task, ended, judge)).reward is None:
+                # A check that cannot be made is this task's own trouble, whereas all share the judge.
+                meta |= {"failure": score.reasons[0], "outage": score.reasons[0].startswith(JUDGE_FAILED)}
+            else:
+                meta |= vars(score)
     finally:
         await environment.close()
-    meta |= {"failure": score.reasons[0]} if score.reward is None else vars(score)
     return run.model_copy(update={"screen": screen, "turns": referee.turns, "meta": meta})
 
 

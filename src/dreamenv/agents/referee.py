@@ -1,14 +1,17 @@
-"""Between an agent and its environment: keeps the turns and the limit, and notes whose failure it was."""
+"""Between an agent and its environment: keeps the turns and the limit, notes whose failure it was, and scores."""
 
 import asyncio
+from typing import Any
 
 from pydantic import JsonValue
 
 from dreamenv.agents.players import EpisodeOver
 from dreamenv.core.errors import InputError
-from dreamenv.core.protocols import Environment
+from dreamenv.core.protocols import Environment, Model
+from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Action, Observation, Turn
 from dreamenv.domains import Domain
+from dreamenv.evaluate.verify import Score, verify
 
 SPARE_MISTAKES = 3
 
@@ -41,6 +44,12 @@ class Referee:
         """Let the steps under way finish, and allow no more."""
         async with self._stepping:
             self.over.set()
+
+    async def score(self, task: Task, answer: str | None, judge: Model | None) -> Score:
+        """`answer` is None if the agent was stopped. One given after it was cut off does not count."""
+        said = None if self.cut_off else answer
+        given: dict[str, Any] = {"environment": self._environment, "screen": self._screen, "judge": judge}
+        return await verify(task, self._domain, self.turns, said or "", cut_off=said is None, **given)
 
     async def _step(self, given: Action | JsonValue) -> Observation | BaseException:
         async with self._stepping:

@@ -65,17 +65,18 @@ class Pipeline:
         return digest(self.domain.name, fields, [digest(run.to_line()) for run in self.recordings.runs])
 
     @cached_property
-    def _setup(self) -> str:
+    def setup(self) -> str:
+        """Names all that bears on the model's answers, except the seed."""
         return digest(self.content, self.prompter.templates, self.model.identity())
 
     def pin(self, store: Store) -> None:
         """Keep answers in `store`, where they hold whichever model and prompts gave them."""
-        self.store, self._setup = store, self.content
+        self.store, self.setup = store, self.content
 
     async def answer(self, history: History, action: Action, seed: int) -> Observation:
         if established := self.established(history, action):
             return established
-        position, scope = history.now.position, digest(self._setup, seed)
+        position, scope = history.now.position, scope_of(self.setup, seed)
         if stored := self._stored(scope, position, action):
             return stored
         # One at a time in each state of each seed, so that every answer sees those before it.
@@ -85,7 +86,7 @@ class Pipeline:
 
     async def instructed(self, history: History, action: Action, seed: int, episode: str, step: str) -> Observation:
         """Only the model can tell whether an instruction bears on a step, so what is known is just a note to it."""
-        position, shared = history.now.position, digest(self._setup, seed)
+        position, shared = history.now.position, scope_of(self.setup, seed)
         known = self.established(history, action)
         if known and known.source == "contract":
             return known
@@ -167,6 +168,11 @@ class Pipeline:
             title = when(seen.position.state) if is_fact else "Recorded in another run, whose state may differ"
             yield example(title, seen.turn, seen.position.screen)
         yield from shared[3:]
+
+
+def scope_of(setup: str, seed: int) -> str:
+    """What the answers that a seed's episodes share are filed under in a store."""
+    return digest(setup, seed)
 
 
 def _look_up(find: Callable[[str], Observation | None], position: Position, action: Action) -> Observation | None:

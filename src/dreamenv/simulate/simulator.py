@@ -25,8 +25,10 @@ from dreamenv.simulate.task_check import check_task
 class Simulator:
     """A loaded world. Its episodes with the same seed get the same answers."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, files: Sequence[Path] = ()) -> None:
         self.pipeline = pipeline
+        self.files = files
+        """Those that it was loaded from, the world's own first."""
         self.world, self.domain, self.model = pipeline.world, pipeline.domain, pipeline.model
 
     @property
@@ -83,7 +85,7 @@ def load(
     model: Model | str | None = None,
     *,
     base_url: str | None = None,
-    store: str | Path | None = None,
+    store: Store | str | Path | None = None,
     domain: Domain | None = None,
 ) -> Simulator:
     """Open a world file, a bundled world or a `World`. Nothing is downloaded or contacted until a step needs it."""
@@ -118,7 +120,11 @@ def load(
     if model is None or isinstance(model, str):
         model = open_model(model, base_url)
     template = folder / world.prompt if world.prompt else domain.prompt
-    return Simulator(Pipeline(world, domain, runs, template, model, Store(Path(store) if store else None), library))
+    store = store if isinstance(store, Store) else Store(Path(store) if store else None)
+    files = [path, *(folder / name for name in (*world.traces, world.prompt, world.database) if name)]
+    if world.domain.lower() not in NAMES:
+        files += [folder / world.domain, domain.prompt]
+    return Simulator(Pipeline(world, domain, runs, template, model, store, library), [*filter(None, files)])
 
 
 def start_of(run: Trajectory) -> World:

@@ -1,7 +1,6 @@
 """An agent over worlds, tasks and seeds, in groups, into a file that survives being killed."""
 
 import asyncio
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
@@ -27,9 +26,6 @@ __all__ = ["Outage", "Summary", "async_rollout", "rollout"]
 TRIES = 3
 FEWEST_FAILURES, MOST_FAILURES = 4, 64
 """As many attempts as are in flight must fail in a row to stop a run, within these bounds."""
-
-# The server answered, so this says nothing about other attempts. A reply that broke off names the server.
-_UNUSABLE_REPLY = re.compile(r"(?:no usable reply|narrowed prompt is too long)(?!.*://)")
 
 Worlds = str | Path | Iterable[str | Path]
 
@@ -75,6 +71,9 @@ async def async_rollout(
     entries, paths = [], name_worlds([worlds] if isinstance(worlds, str | Path) else worlds)
     for name, path in paths.items():
         entry, declared = survey(name, path, cast.model, judge, wanted)
+        for flag, written in (("-o", output), ("--store", store)):
+            if written.resolve() in map(Path.resolve, entry.files):
+                raise InputError(f"{written}: is also an input. Give {flag} another file.")
         entries.append(entry)
         on_progress(f"Checked {len(entries)} of {len(paths)} worlds")
         await asyncio.sleep(0)  # for Ctrl-C
@@ -106,7 +105,7 @@ async def _work_through(ledger: Ledger, stage: "Stage | RemoteStage", jobs: int,
             if not failure:
                 ledger.add(run)
                 failing.clear()
-            elif not _UNUSABLE_REPLY.search(failure):
+            elif run.meta["outage"]:
                 failing.add((job.scene.key, job.task, job.member))
                 if len(failing) >= min(max(jobs, FEWEST_FAILURES), MOST_FAILURES):
                     raise Outage(failure)

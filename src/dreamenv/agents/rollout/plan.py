@@ -10,6 +10,7 @@ from dreamenv.core.protocols import Model
 from dreamenv.core.trajectory import digest
 from dreamenv.core.world import bundled_worlds, find_world
 from dreamenv.evaluate.verify import require_judge
+from dreamenv.simulate.pipeline import scope_of
 from dreamenv.simulate.simulator import Simulator, load
 
 
@@ -18,11 +19,16 @@ class Entry:
     """One world of the run."""
 
     name: str
-    path: Path
+    files: Sequence[Path]
+    """Its own, and then those that it names."""
     setup: str
     """Names the world's content, its prompts and its model."""
     tasks: Mapping[str, str]
     """For each chosen task, a name for all that bears on its attempts, except the agent and the judge."""
+
+    @property
+    def path(self) -> Path:
+        return self.files[0]
 
 
 @dataclass(frozen=True)
@@ -38,8 +44,7 @@ class Scene:
 
     @property
     def scope(self) -> str:
-        """What the pipeline files its answers under in the store."""
-        return digest(self.world.setup, self.seed)
+        return scope_of(self.world.setup, self.seed)
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,12 @@ def survey(name: str, path: Path, model: Model, judge: Model | None, wanted: Seq
     chosen = [task for task in world.world.tasks if task.name in wanted or not wanted]
     for task in chosen:
         require_judge(task, judge)
-    return Entry(name, path, world.pipeline._setup, {task.name: setups[task.name] for task in chosen}), set(setups)
+    entry = Entry(name, world.files, world.pipeline.setup, {task.name: setups[task.name] for task in chosen})
+    return entry, set(setups)
 
 
 def task_setups(world: Simulator) -> dict[str, str]:
-    shared = world.pipeline._setup, [fault.written() for fault in world.world.faults]
+    shared = world.pipeline.setup, [fault.written() for fault in world.world.faults]
     return {
         task.name: digest(shared, task.model_dump(mode="json", exclude={"solution", "difficulty"}))
         for task in world.world.tasks

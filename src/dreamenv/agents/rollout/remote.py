@@ -17,9 +17,6 @@ from dreamenv.agents.rollout.plan import Entry, Job, Scene
 from dreamenv.agents.rollout.stage import Cast, Stage
 from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import Trajectory
-from dreamenv.core.world import World
-from dreamenv.core.yamlfile import read_yaml
-from dreamenv.domains import NAMES, find_domain
 from dreamenv.simulate.store import Row, Store
 
 
@@ -46,7 +43,7 @@ class RemoteStage:
         async def work(worker: Worker) -> tuple[Trajectory, list[Row]]:
             visit = self._visits.get(scene.key)
             if not visit or visit.worker is not worker:
-                sent = worker.call("enter", scene, _files(scene.world.path), self._store.export(scene.scope)[0])
+                sent = worker.call("enter", scene, _read(scene.world.files), self._store.export(scene.scope)[0])
                 visit = self._visits[scene.key] = _Visit(worker, asyncio.ensure_future(sent))
             await visit.arrival
             run, rows, mark = await worker.call("attempt", job, visit.received)
@@ -109,12 +106,8 @@ class _Guest:
             self._folders.pop(scene.world.name).cleanup()
 
 
-def _files(path: Path) -> dict[Path, bytes]:
+def _read(paths: Sequence[Path]) -> dict[Path, bytes]:
     """By their places under the root, so that the paths between them still hold in a copy."""
-    world, folder = read_yaml(World, path), path.parent
-    paths = [path, *(folder / name for name in (*world.traces, world.prompt, world.database) if name)]
-    if world.domain.lower() not in NAMES:
-        paths += [folder / world.domain, find_domain(world.domain, folder).prompt]
     try:
         return {Path(*Path(os.path.normpath(each.absolute())).parts[1:]): each.read_bytes() for each in paths}
     except OSError as error:

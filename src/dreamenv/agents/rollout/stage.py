@@ -39,9 +39,7 @@ class Stage:
 
     def open(self, scene: Scene, path: Path) -> Simulator:
         if not (world := self._loaded.get(path)):
-            world = load(path, self._cast.model)
-            world.pipeline.store.close()
-            world.pipeline.store = self._store
+            world = load(path, self._cast.model, store=self._store)
             if not scene.world.tasks.items() <= task_setups(world).items():
                 raise InputError(
                     f"{scene.world.path}: is not as it was when the run began. It was edited, or a Ray worker has"

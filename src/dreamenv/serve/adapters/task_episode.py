@@ -15,7 +15,7 @@ from dreamenv.core.protocols import Model
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.core.world import Tool
-from dreamenv.evaluate.verify import Score, require_judge, verify
+from dreamenv.evaluate.verify import Score, require_judge
 from dreamenv.serve.registry import Hosted
 from dreamenv.serve.toolbox import Toolbox
 from dreamenv.simulate.simulator import Simulator
@@ -34,11 +34,10 @@ class TaskEpisode:
         self._hosted = Hosted(world)
         self.episode = self._hosted.start(seed, self.task)
         """All that happened, which is not for the agent."""
-        self._screen = self.episode.screen
         self.instruction = self.task.instruction if self.task else world.world.task
-        self.prompt = _prompt(self.instruction, self._screen)
+        self.prompt = _prompt(self.instruction, self.episode.screen)
         self.max_steps = self.task.max_steps if self.task else DEFAULT_STEPS
-        self._referee = Referee(self.episode, world.domain, self._screen, self.max_steps, is_real=False)
+        self._referee = Referee(self.episode, world.domain, self.episode.screen, self.max_steps, is_real=False)
 
     @cached_property
     def tools(self) -> list[Tool]:
@@ -92,10 +91,7 @@ class TaskEpisode:
         self.raise_failure()
         if self.task is None:
             return Score()
-        cut_off = self.cut_off or answer is None
-        given: dict[str, Any] = {"environment": self.episode, "screen": self._screen, "judge": self._judge}
-        said = "" if cut_off else answer or ""
-        score = await verify(self.task, self._domain, self._referee.turns, said, cut_off=cut_off, **given)
+        score = await self._referee.score(self.task, answer, self._judge)
         if score.reward is None:
             raise SimulatorError(score.reasons[0])
         return score
