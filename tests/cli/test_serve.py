@@ -62,10 +62,12 @@ def test_serve_keeps_its_token_out_of_its_output(endpoint):
         ("mcp mcp --task close-tickets", "Did you mean 'close-ticket'"),
         ("mcp mcp.yaml -o mcp.yaml", "is also an input"),
         ("mcp mcp.yaml -o t.jsonl", "is also an input"),
+        ("mcp mcp.yaml -o p.jinja", "is also an input"),
     ],
 )
 def test_bad_options(cli, arguments, message):
-    Path("mcp.yaml").write_text("domain: mcp\ntraces: [t.jsonl]\n")
+    Path("mcp.yaml").write_text("domain: mcp\ntraces: [t.jsonl]\nprompt: p.jinja\n")
+    Path("p.jinja").write_text("You are a notebook.\n\n")
     Path("t.jsonl").write_text('{"version": 1, "domain": "mcp", "turns": []}\n')
     result = cli(*arguments.split())
     assert result.code == 2 and message in result.err and not result.out

@@ -91,7 +91,8 @@ async def test_a_task_is_chosen_by_headers_and_scored():
 
     saved, headers = [], {"Dreamenv-Episode": "r1", "Dreamenv-Task": "close-ticket"}
     world = dreamenv.load("mcp", dreamenv.ScriptedModel())
-    async with serving(registry_of(world, saved=saved)) as url, httpx2.AsyncClient(headers=headers) as http:
+    http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=None)
+    async with serving(registry_of(world, saved=saved)) as url, http:
         (listed,) = (await http.get(f"{url}/worlds")).json()["worlds"]
         assert set(listed["tasks"][0]) == {"name", "instruction", "max_steps"}
         async with Client(streamable_http_client(url + listed["mcp"], http_client=http)) as client:

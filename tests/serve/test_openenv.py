@@ -81,7 +81,8 @@ async def test_a_slow_step_holds_up_nobody_and_a_full_server_says_so():
 async def test_failures_are_errors_and_never_observations():
     model = dreamenv.ScriptedModel([dreamenv.SimulatorError("down"), "up"])
     world = simulate(model, tasks=[{"name": "judged", "instruction": "Look.", "rubric": "It looked."}])
-    async with serving(registry_of(world)) as url, client(url) as env, httpx2.AsyncClient() as http:
+    http = httpx2.AsyncClient(trust_env=False, timeout=None)
+    async with serving(registry_of(world)) as url, client(url) as env, http:
         with pytest.raises(RuntimeError, match="reset first"):
             await env.step({"action": call("get")})
         for options in ({"world": "other.yaml"}, {"seed": "1"}, {"task": ["judged"]}):

@@ -10,6 +10,7 @@ from dreamenv.serve.registry import Gone, OutOfSteps, Overloaded, Refused
 
 READ = call("read_file", file_path="a.txt")
 WRITE = call("write_file", file_path="a.txt", content="changed\n")
+LOOK = {"name": "t", "instruction": "Look.", "checks": [{"state": {"read": call("get"), "contains": "ok"}}]}
 
 
 @runs
@@ -85,12 +86,27 @@ async def test_a_closed_episode_takes_no_step_when_its_name_is_reused():
 
 
 @runs
-async def test_an_episode_that_cannot_be_scored_stays_open(caplog):
-    task = {"name": "t", "instruction": "Look.", "checks": [{"state": {"read": call("get"), "contains": "ok"}}]}
-    model = dreamenv.ScriptedModel([InputError("/home/private/model is missing"), "ok"])
-    registry = registry_of(simulate(model, tasks=[task]))
+async def test_a_score_that_comes_late_does_not_end_the_names_next_episode():
+    slow = Slow(tasks=[LOOK])
+    registry = registry_of(slow.world)
+    scoring = asyncio.create_task(registry.finish(registry.open("w", task="t", id="a")))
+    await slow.started.wait()
+    registry.close("a")
+    new = registry.open("w", id="a")
+    slow.go.set()
+    with pytest.raises(Gone):
+        await scoring
+    assert registry.get("a") is new
+
+
+@pytest.mark.parametrize("kind", [InputError, RuntimeError])
+@runs
+async def test_a_failures_cause_is_only_logged_and_the_episode_stays_open(caplog, kind):
+    model = dreamenv.ScriptedModel([*[kind("/home/private/model is missing")] * 2, "ok"])
+    registry = registry_of(simulate(model, tasks=[LOOK]))
     entry = registry.open("w", task="t")
-    with pytest.raises(SimulatorError) as failure:
-        await registry.finish(entry)
-    assert "private" not in str(failure.value) and "private" in caplog.text
+    for work in (registry.step(entry, call("get")), registry.finish(entry)):
+        with pytest.raises(SimulatorError) as failure:
+            await work
+        assert "private" not in str(failure.value) and "private" in caplog.text
     assert (await registry.finish(entry)).reward == 1

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from dreamenv.cli.bench_options import JudgeKey, JudgeModel, JudgeUrl, judging_stage
 from dreamenv.cli.display import inert, show, tell
 from dreamenv.cli.options import ModelOptions, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import Faults, Instructions, NoFaults, parse_fault
+from dreamenv.cli.stepping import Faults, Instructions, NoFaults, files_of, parse_fault, require_other_file
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,14 +52,12 @@ class ServeOptions(ModelOptions):
             yield Registry(hosted, limits, stack.enter_context(appending(self.output)) if self.output else None, judge)
 
     def _host(self, world: str, model: "Model") -> "Hosted":
-        from dreamenv.core.world import find_world
         from dreamenv.serve.registry import Hosted
         from dreamenv.simulate.simulator import load
 
-        simulator, file = load(world, model, store=self.store), find_world(world)
-        inputs = [file, self.store, *(file.parent / name for name in simulator.world.traces)]
-        if self.output and self.output.resolve() in {path.resolve() for path in inputs if path}:
-            raise InputError(f"{self.output}: is also an input. Give -o another file.")
+        simulator = load(world, model, store=self.store)
+        if self.output:
+            require_other_file(self.output, [self.store, *files_of(world, simulator)])
         try:
             added = [parse_fault(text, simulator) for text in self.faults or ()]
             faults = added if self.no_faults else [*simulator.world.faults, *added]

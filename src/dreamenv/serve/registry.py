@@ -5,8 +5,8 @@ import logging
 import secrets
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ from dreamenv.core.faults import Fault
 from dreamenv.core.protocols import Model
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Action, Observation, Trajectory
-from dreamenv.evaluate.verify import Score, verify
+from dreamenv.evaluate.verify import Score, require_judge, verify
 from dreamenv.simulate.episode import AsyncEpisode
 from dreamenv.simulate.simulator import Simulator
 
@@ -158,21 +158,22 @@ class Registry:
             if entry.episode.steps >= limit:
                 entry.cut_off = True
                 raise OutOfSteps(f"This episode has reached its limit of {limit} steps.")
-            try:
+            with _only_logged(entry):
                 return await entry.episode.step(action, instruction)
-            except DreamenvError as error:
-                raise _failure(entry, error) from error
 
     async def finish(self, entry: Entry, answer: str = "") -> Score:
         """Score the episode, if it has a task, and end it. If it cannot be scored, it stays open."""
         async with self._turn(entry):
             score, episode, answer = Score(), entry.episode, "" if entry.cut_off else answer
             if entry.task:
+                require_judge(entry.task, self.judge)
                 given: dict[str, Any] = {"environment": episode, "cut_off": entry.cut_off, "judge": self.judge}
-                screen = episode.trajectory.screen
-                score = await verify(entry.task, entry.simulator.domain, episode.turns, answer, screen=screen, **given)
-                if score.reward is None:
-                    raise _failure(entry, score.reasons[0])
+                domain, screen = entry.simulator.domain, episode.trajectory.screen
+                with _only_logged(entry):
+                    score = await verify(entry.task, domain, episode.turns, answer, screen=screen, **given)
+                    if score.reward is None:
+                        raise SimulatorError(score.reasons[0])
+                self._require_open(entry)  # meanwhile, its name may have gone to another
             entry.outcome = {"ending": "cut off" if entry.cut_off else "done", "answer": answer}
             entry.outcome |= vars(score) if entry.task else {}
             self._end(entry.id, "has finished")
@@ -224,12 +225,15 @@ class Registry:
         entry.busy += 1
         try:
             async with entry.lock:
-                if self.get(entry.id) is not entry:
-                    raise Gone("This episode was closed. Start a new one.")
+                self._require_open(entry)
                 yield
         finally:
             entry.busy -= 1
             entry.used = self._clock()
+
+    def _require_open(self, entry: Entry) -> None:
+        if self.get(entry.id) is not entry:
+            raise Gone("This episode was closed. Start a new one.")
 
     def _end(self, id: str, how: str) -> None:
         if (entry := self._open.pop(id, None)) is None:
@@ -245,7 +249,12 @@ class Registry:
                 log.error("An episode of %s was not saved: %s", entry.world, error)
 
 
-def _failure(entry: Entry, cause: object) -> SimulatorError:
-    """The cause may name the operator's files and endpoint, or quote the model, so it is only logged."""
-    log.error("%s, after %d steps: %s", entry.world, entry.episode.steps, cause)
-    return SimulatorError(SIMULATOR_FAILED)
+@contextmanager
+def _only_logged(entry: Entry) -> Iterator[None]:
+    """A failure's own words may name the operator's files and endpoint, or quote the model."""
+    try:
+        yield
+    except Exception as error:  # not only ours: torch runs out of memory, and a user's model may raise anything
+        is_unforeseen = not isinstance(error, DreamenvError)
+        log.error("%s, after %d steps: %s", entry.world, entry.episode.steps, error, exc_info=is_unforeseen)
+        raise SimulatorError(SIMULATOR_FAILED) from error
