@@ -139,12 +139,14 @@ def _mark(path: Path) -> object:
     )
 
 
-def _unavailable(name: str, error: Exception) -> SimulatorError:
+def cannot_load(name: str | None, error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-    return SimulatorError(
-        f"Cannot load the model '{name}': {cause}. --model takes a Hugging Face id or a folder;"
-        " for a model on a server, add --base-url."
-    )
+    return f"Cannot load the model '{name or POCKET}': {cause}."
+
+
+def _unavailable(name: str, error: Exception) -> SimulatorError:
+    advice = "--model takes a Hugging Face id or a folder; for a model on a server, add --base-url."
+    return SimulatorError(f"{cannot_load(name, error)} {advice}")
 
 
 def _require_extra() -> None:

@@ -9,7 +9,7 @@ import transformers
 
 from dreamenv.core.errors import InputError
 from dreamenv.models.attention import stack_query_heads
-from dreamenv.models.embedded import POCKET, locate
+from dreamenv.models.embedded import cannot_load, locate
 from dreamenv.models.settings import Settings
 from dreamenv.models.tokens import Encoder
 from dreamenv.models.weights import Weights, best_device
@@ -39,8 +39,7 @@ class Student:
             )
             encoder = Encoder(weights.tokenizer())
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-            raise InputError(f"Cannot load the model '{name or POCKET}': {cause}.") from None
+            raise InputError(cannot_load(name, error)) from None
         longest = config.get_text_config().max_position_embeddings
         window = recipe.window or weights.settings.window or min(longest, USUAL_WINDOW)
         if window > longest:
