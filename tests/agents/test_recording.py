@@ -11,7 +11,7 @@ import dreamenv
 from dreamenv import InputError, Observation, Reply, ScriptedModel, SimulatorError
 from dreamenv.agents.llm import LanguageAgent
 from dreamenv.agents.loop import Script
-from dreamenv.agents.recording import Take, record
+from dreamenv.agents.recording import Take, appending, record
 from dreamenv.core.trajectory import read_trajectories
 from dreamenv.domains import find_domain
 
@@ -123,3 +123,10 @@ def test_the_conformance_check_passes_simulations_and_catches_a_bad_reset():
     asyncio.run(dreamenv.check_environment(Counter(), "mcp", actions))
     with pytest.raises(AssertionError, match="after reset"):
         asyncio.run(dreamenv.check_environment(Counter(forgets=False), "mcp", actions))
+
+
+def test_nothing_is_added_to_another_kind_of_file_that_ends_in_a_blank_line(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("my notes\n\n")
+    with pytest.raises(InputError, match="not a recording"), appending(notes):
+        pass
+    assert notes.read_text() == "my notes\n\n"

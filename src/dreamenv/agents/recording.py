@@ -129,14 +129,12 @@ def _drop_torn_line(path: Path) -> None:
     if not path.exists():
         return
     with path.open("rb+") as file:
-        last = b""
-        for last in file:  # noqa: B007
-            pass
-        if not last.strip():
-            return
-        if not last.removeprefix(b"\xef\xbb\xbf").startswith(b'{"version": '[: len(last)]):
+        last = written = b""
+        for last in file:
+            written = last.removeprefix(b"\xef\xbb\xbf").strip() or written
+        if not written.startswith(b'{"version": '[: len(written)]):
             raise InputError(f"{path}: is not a recording, so nothing is added to it. Choose another file with -o.")
-        if not last.endswith(b"\n"):
+        if last.strip() and not last.endswith(b"\n"):
             try:
                 json.loads(last)
                 file.write(b"\n")

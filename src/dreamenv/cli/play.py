@@ -15,7 +15,6 @@ from dreamenv.cli.stepping import (
     NoFaults,
     control,
     fault_line,
-    files_of,
     parse_fault,
     parse_typed,
     require_other_file,
@@ -63,7 +62,7 @@ def play(
     with options.load(world, store) as simulator:
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         control(simulator, episode, faults, no_faults, instructions)
-        player = Player(simulator, episode, [store, *files_of(world, simulator)])
+        player = Player(simulator, episode, [store, *simulator.files])
         tell(f"{simulator.world.description.strip()}\nType an action, or :help.\n".lstrip())
         player.show_screen()
         while True:

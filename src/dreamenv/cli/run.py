@@ -13,7 +13,6 @@ from dreamenv.cli.stepping import (
     Instructions,
     NoFaults,
     control,
-    files_of,
     read_actions,
     require_other_file,
     step_and_show,
@@ -40,7 +39,7 @@ def run(
     """Run a file of actions and print each observation."""
     with options.load(world, store) as simulator:
         if save:
-            require_other_file(save, [actions, store, *files_of(world, simulator)])
+            require_other_file(save, [actions, store, *simulator.files])
         lines = read_actions(actions, simulator.domain, instructed=True)
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         control(simulator, episode, faults, no_faults, instructions)

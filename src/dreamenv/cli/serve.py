@@ -13,7 +13,7 @@ from typer import Argument, Option
 from dreamenv.cli.bench_options import JudgeKey, JudgeModel, JudgeUrl, judging_stage
 from dreamenv.cli.display import inert, show, tell
 from dreamenv.cli.options import ModelOptions, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import Faults, Instructions, NoFaults, files_of, parse_fault, require_other_file
+from dreamenv.cli.stepping import Faults, Instructions, NoFaults, parse_fault, require_other_file
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class ServeOptions(ModelOptions):
 
         simulator = load(world, model, store=self.store)
         if self.output:
-            require_other_file(self.output, [self.store, *files_of(world, simulator)])
+            require_other_file(self.output, [self.store, *simulator.files])
         try:
             added = [parse_fault(text, simulator) for text in self.faults or ()]
             faults = added if self.no_faults else [*simulator.world.faults, *added]

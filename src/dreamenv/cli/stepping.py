@@ -38,16 +38,6 @@ def control(
     episode.instructions = instructions or episode.instructions
 
 
-def files_of(name: str, simulator: "Simulator") -> list[Path]:
-    """The world's file and those that it names."""
-    from dreamenv.core.world import find_world
-    from dreamenv.domains import NAMES
-
-    file, world = find_world(name), simulator.world
-    named = *world.traces, world.database, world.prompt, None if world.domain.lower() in NAMES else world.domain
-    return [file, *(file.parent / other for other in named if other)]
-
-
 def require_other_file(output: Path, inputs: Iterable[Path | None]) -> None:
     for path in filter(None, inputs):
         if output.resolve() == path.resolve():
