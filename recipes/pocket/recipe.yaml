@@ -34,3 +34,12 @@ sft:
     - {traces: data/sft.jsonl, domain: mcp}
     - {traces: data/sft.jsonl, domain: search}
     - {traces: data/sft.jsonl, domain: web, turns: 130}
+rl:
+  learning_rate: 0.00002
+  batch: 2
+  max_tokens: 64
+  temperature: 0.8
+  data:
+    - {traces: data/drills/rl.jsonl, turns: 44}
+    - {traces: data/more-services/rl.jsonl, turns: 12}
+    - {traces: data/rl-rest.jsonl, domain: swe, turns: 8}

@@ -6,6 +6,7 @@ python recipes/pocket/table.py DATA NAME=MODEL... [--store FILE]
 import argparse
 import asyncio
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from dreamenv.cli.display import progress, show
@@ -28,14 +29,25 @@ SIZES = {
 METRICS = {"masked": "Right, with times and ids masked", "changed_lines": "Credit for the lines that changed"}
 
 
-async def measure(domain, model, data, store):
+class Capped:
+    """Each domain has its own limit, on one engine that batches them all."""
+
+    def __init__(self, model, tokens):
+        self.model, self.tokens = model, tokens
+
+    def __getattr__(self, name):
+        return getattr(self.model, name)
+
+    async def complete(self, request):
+        return await self.model.complete(replace(request, max_tokens=self.tokens))
+
+
+async def measure(domain, model, pools, store, tell):
     trajectories, turns, tokens = SIZES[domain]
-    runs, training = (
-        [run for run in read_trajectories(data / name) if run.domain == domain] for name in ("eval.jsonl", "cpt.jsonl")
-    )
+    runs, training = ([run for run in pool if run.domain == domain] for pool in pools)
     plan = Plan(modes=("stepwise",), model_alone=True, targets_only=True, trajectories=trajectories, turns=turns)
-    simulator, outcomes = open_model(model, max_tokens=tokens, temperature=0.2, window=6144), []
-    await Fidelity(simulator, runs, plan, replay=training, store=store).run(lambda _, one: outcomes.append(one))
+    fidelity, outcomes = Fidelity(Capped(model, tokens), runs, plan, replay=training, store=store), []
+    await fidelity.run(lambda _, one: (outcomes.append(one), tell(f"{domain}, {len(outcomes)} of {fidelity.total}")))
     return outcomes
 
 
@@ -48,14 +60,15 @@ def cell(scores, metric):
 
 async def main(options):
     store, rows = Store(options.store), defaultdict(dict)
-    with progress("Measuring") as update:
-        for domain in SIZES:
-            for name, model in (named.split("=", 1) for named in options.models):
-                update(f"{domain}, {name}")
-                outcomes = await measure(domain, model, options.data, store)
-                for baseline in ("repeat", "replay"):
-                    rows[domain][baseline] = [(one.baselines[baseline], one.trajectory) for one in outcomes]
-                rows[domain][name] = [(one.scores, one.trajectory) for one in outcomes]
+    pools = [list(read_trajectories(options.data / name)) for name in ("eval.jsonl", "cpt.jsonl")]
+    for name, folder in (named.split("=", 1) for named in options.models):
+        model = open_model(folder, temperature=0.2, window=6144)
+        with progress(name) as update:
+            found = await asyncio.gather(*(measure(domain, model, pools, store, update) for domain in SIZES))
+        for domain, outcomes in zip(SIZES, found, strict=True):
+            for baseline in ("repeat", "replay"):
+                rows[domain][baseline] = [(one.baselines[baseline], one.trajectory) for one in outcomes]
+            rows[domain][name] = [(one.scores, one.trajectory) for one in outcomes]
     for metric, title in METRICS.items():
         names = list(rows["terminal"])
         show(f"\n| {title} | Steps | {' | '.join(names)} |\n|{'---|' * (len(names) + 2)}")

@@ -69,7 +69,7 @@ class Student:
         own = {"window": self.window, "plain": self.plain, "temperature": self.recipe.temperature}
         return self.weights.settings.model_copy(update={name: v for name, v in own.items() if v is not None})
 
-    def network(self, bfloat16: bool) -> Any:
+    def network(self, bfloat16: bool, compiled: bool = False) -> Any:
         """What learns is kept in float32, even where the rest is in bfloat16."""
         rank, device = self.recipe.lora_rank, best_device()
         transformers.set_seed(self.recipe.seed)
@@ -85,7 +85,7 @@ class Student:
         for module in network.modules():
             if isinstance(module, peft.tuners.lora.LoraLayer):
                 module.cast_input_dtype_enabled = False  # autocast would only cast it back
-            if self.recipe.compile and type(module).__name__ in base._no_split_modules:
+            if compiled and type(module).__name__ in base._no_split_modules:
                 module.compile(dynamic=True)
         return network
 

@@ -50,7 +50,7 @@ def supervised_trainer(student: Student, name: str, stage: Stage, rows: Rows, ar
     order = schedule(rows.counts["sizes"], stage.epochs, settings.world_size, student.recipe.seed)
     if len(order) <= settings.world_size * settings.gradient_accumulation_steps:
         settings.warmup_steps = 0  # warming up begins at a rate of 0, so the only update would teach nothing
-    trainer = PackTrainer(student.network(settings.bf16), settings, collate, order)
+    trainer = PackTrainer(student.network(settings.bf16, student.recipe.compile), settings, collate, order)
     trainer.model_accepts_loss_kwargs = True
     return trainer
 
