@@ -99,7 +99,7 @@ def serve(
     judge_base_url: JudgeUrl = None,
     judge_api_key: JudgeKey = None,
 ) -> None:
-    """Serve worlds over HTTP, to MCP and OpenEnv clients."""
+    """Serve worlds over HTTP, to MCP and OpenEnv clients, and in a playground page."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError(f"Serving needs the mcp or the openenv extra. {_install('mcp')}")
     import signal
@@ -135,6 +135,7 @@ def serve(
             for interface in interfaces():
                 show(f"{INTERFACES[interface]:8}{address(listener)}/worlds/{world}/{interface}")
         tell(f"Serving at {address(listener)}. Ctrl-C stops.")
+        tell(f"Playground, for you and not for agents: {app.state.playground.link(address(listener))}")
         _run(http_server(app, limits).serve([listener]), registry)
 
 

@@ -15,6 +15,7 @@ from dreamenv.core.files import json_or_none, validate
 from dreamenv.core.trajectory import Record
 from dreamenv.serve.guard import Guard, refusal
 from dreamenv.serve.naming import Choice, named
+from dreamenv.serve.playground import Playground
 from dreamenv.serve.registry import Refused, Registry
 
 
@@ -31,14 +32,15 @@ def make_app(
     registry: Registry, token: str | None = None, hosts: Collection[str] = (), more: Sequence[BaseRoute] = ()
 ) -> Starlette:
     """A route finds the registry in `request.app.state.registry`, and may let a `DreamenvError` escape."""
+    playground = Playground(registry)
     routes: list[BaseRoute] = [
         *more,
-        Route("/", _list_worlds),
+        *playground.routes(),
         Route("/worlds", _list_worlds),
         Route("/worlds/{world}/finish", _finish, methods=["POST"]),
         Route("/worlds/{world}/close", _close, methods=["POST"]),
     ]
-    lives = [registry.running]
+    lives = [registry.running, playground.registry.running]
     for world in registry.worlds:
         if "mcp" in interfaces():
             from dreamenv.serve.mcp import McpEndpoint
@@ -63,7 +65,7 @@ def make_app(
         exception_handlers={DreamenvError: _explain, 404: _not_found},
         lifespan=lifespan,
     )
-    app.state.registry = registry
+    app.state.registry, app.state.playground = registry, playground
     return app
 
 
