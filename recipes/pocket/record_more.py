@@ -30,6 +30,7 @@ from dreamenv.record.terminal import RealTerminal
 FIRST_SEED = 10_000
 """Past the workspaces of recipes/record.py."""
 UNGUESSABLE = r"\b(?:date|dd|od|xxd|hexdump|base64|\w*sum|ls -\w*l|git (?:commit|log|show)|zip)\b"
+MOVES = r"(?:cd|pushd|popd|pwd)\b|ls$"
 ROOTS = "/workspace|/app|/srv/{noun}|/home/{user}/{noun}|/opt/{noun}|/srv/{noun}/{folder}"
 
 
@@ -97,6 +98,14 @@ def thinned(run):
     return run.model_copy(update={"turns": turns})
 
 
+def moves(run):
+    """Only the turns that change folder or look around."""
+    terminal = find_domain("terminal")
+    wanted = (turn.target and re.match(MOVES, terminal.label(turn.action)) is not None for turn in run.turns)
+    turns = [turn.model_copy(update={"target": target}) for turn, target in zip(run.turns, wanted, strict=True)]
+    return run.model_copy(update={"turns": turns})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -127,6 +136,9 @@ def main():
         files = (options.folder / kind / f"{pool}.jsonl" for kind in ("", "rare", "folders"))
         runs = (run for file in files for run in read_trajectories(file) if run.domain == "terminal")
         write_trajectories(options.folder / f"terminal-{pool}.jsonl", (thinned(r) for r in runs if "start" in r.meta))
+    files = (options.folder / kind / f"{pool}.jsonl" for kind in ("", "rare") for pool in ("cpt", "sft"))
+    runs = (run for file in files for run in read_trajectories(file) if run.domain == "terminal")
+    write_trajectories(options.folder / "moves.jsonl", (moves(run) for run in runs if "start" in run.meta))
     for kind, thin in (("drills", thinned), ("more-services", lambda run: run)):
         runs = (run for pool in ("cpt", "sft") for run in read_trajectories(options.folder / kind / f"{pool}.jsonl"))
         write_trajectories(options.folder / f"{kind}.jsonl", map(thin, runs))
