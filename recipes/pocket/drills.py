@@ -1,6 +1,6 @@
 """Terminal episodes that ask many things of a few short files, and read back each write.
 
-Training reads a file once for all the commands on it, so a turn costs a third of an explorer's.
+Training reads a file once for all the commands on it, so a turn costs about half an explorer's.
 """
 
 import posixpath

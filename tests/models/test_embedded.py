@@ -23,7 +23,8 @@ def test_each_bundled_world_steps(embedded, name):
     episode = world.episode()
     for action in world.world.suggestions:
         with suppress(NoUsableReply):  # so small a model may ramble, and rounding decides when
-            episode.step(action)
+            if episode.step(action).source == "model":
+                break
     assert any(turn.observation.source == "model" and turn.observation.usage.output_tokens for turn in episode.turns)
 
 

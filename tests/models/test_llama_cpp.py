@@ -33,6 +33,7 @@ def url(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     command = ["llama-server", "-m", weights, "--port", str(port), "-c", "4096", "-np", "2", "--api-key", KEY]
+    command += ["--threads", "1"]  # its threads spin while they wait for a core that another test holds
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(600):
