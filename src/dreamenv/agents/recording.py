@@ -1,6 +1,5 @@
 """Recording episodes of a real environment into a file that survives being killed."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dreamenv.agents.loop import run_agent
+from dreamenv.core.concurrency import run_workers
 from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Agent, Environment
 from dreamenv.core.trajectory import Trajectory, read_trajectories
@@ -97,12 +97,7 @@ async def record(
             from dreamenv.agents.cluster import hire
 
             crew = stack.enter_context(hire(ray, lambda: recorder, concurrency))
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(concurrency):
-                    workers.create_task(work())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        await run_workers(work, concurrency)
 
 
 @contextmanager

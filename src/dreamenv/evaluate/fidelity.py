@@ -1,6 +1,5 @@
 """Whether a simulator can be trusted on an environment: its answers to recorded actions, beside the real ones."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from dreamenv.core.concurrency import run_workers
 from dreamenv.core.errors import ContextOverflow, InputError, NoUsableReply
 from dreamenv.core.protocols import Case, Environment, Model
 from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, digest
@@ -123,12 +123,7 @@ class Fidelity:
                 await self._measure(trial, add)
 
         waiting, jobs = iter(self.trials), jobs or (EMBEDDED_JOBS if isinstance(self.model, EmbeddedModel) else JOBS)
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for _ in range(min(jobs, len(self.trials))):
-                    tasks.create_task(work(waiting))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        await run_workers(lambda: work(waiting), min(jobs, len(self.trials)))
         for reason, count in self._failures.most_common(3):
             self._warn(f"Failed steps: {count}. {reason}")
         self._failures.clear()

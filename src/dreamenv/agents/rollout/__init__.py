@@ -12,6 +12,7 @@ from dreamenv.agents.rollout.named import NamedAgent
 from dreamenv.agents.rollout.plan import name_worlds, require_tasks, survey
 from dreamenv.agents.rollout.schedule import Schedule
 from dreamenv.agents.rollout.stage import Cast, Stage
+from dreamenv.core.concurrency import run_workers
 from dreamenv.core.errors import InputError, SimulatorError
 from dreamenv.core.protocols import Model
 from dreamenv.models import open_model
@@ -117,9 +118,4 @@ async def _work_through(ledger: Ledger, stage: "Stage | RemoteStage", jobs: int,
                 await stage.leave(job.scene)
 
     tell(f"Scored {ledger.scored} of {ledger.planned} attempts.")
-    try:
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(jobs):
-                workers.create_task(work())
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+    await run_workers(work, jobs)
