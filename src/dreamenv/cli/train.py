@@ -11,13 +11,14 @@ import typer
 from typer import Argument, Option
 
 from dreamenv.cli.display import progress, show, tell
-from dreamenv.cli.options import with_shared_options
+from dreamenv.cli.options import ModelOptions, with_shared_options
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
+    from dreamenv.train.agent.recipe import AgentRecipe
     from dreamenv.train.recipe import Recipe
 
-app = typer.Typer(help="Train a world model. Run a command again to resume it.", no_args_is_help=True)
+app = typer.Typer(help="Train a world model, or an agent. Run a command again to resume it.", no_args_is_help=True)
 
 Redo = Annotated[bool, Option("--force", help="Do a stage again if its settings or data have changed.")]
 Traces = Annotated[
@@ -99,11 +100,59 @@ def rl(
 
 
 @app.command()
+@with_shared_options
+def agent(
+    options: ModelOptions,
+    worlds: Annotated[list[str], Argument(metavar="WORLD...", help="World files, folders of them, or bundled names.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Becomes the agent's model.")],
+    agent_model: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face id or folder. By default SmolLM2-135M-Instruct.")
+    ] = None,
+    native: Annotated[bool, Option("--native", help="Train its own tool calls, to serve it at an endpoint.")] = False,
+    task: Annotated[list[str] | None, Option(metavar="NAME", help="Only this task. Can be repeated.")] = None,
+    rollouts: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="First learn the successes in this file. Can be repeated.")
+    ] = None,
+    solutions: Annotated[bool, Option("--solutions", help="First learn the tasks' solutions.")] = False,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds each task gets.")] = 3,
+    group: Annotated[int, Option(min=2, metavar="N", help="Attempts at each task and seed.")] = 8,
+    agent_max_tokens: Annotated[int | None, Option(help="Of a turn. By default a third of the window.")] = None,
+    observation_weight: Annotated[float, Option(help="Of a loss for predicting observations, such as 0.05.")] = 0,
+    judge_model: Annotated[str | None, Option(help="Grades tasks that have a rubric.")] = None,
+    judge_base_url: JudgeUrl = None,
+    lora_rank: Annotated[int, Option(help="0 trains all the weights.")] = 32,
+    learning_rate: Annotated[float | None, Option(help="Of GSPO.")] = None,
+    seed: int = 0,
+    force: Redo = False,
+) -> None:
+    """Train an agent with GSPO on the tasks of simulated worlds. --model names the worlds' model."""
+    from dreamenv.core.files import validate
+    from dreamenv.train.agent.recipe import AgentRecipe
+
+    practice = {"seeds": seeds, "samples": group, "max_tokens": agent_max_tokens, "learning_rate": learning_rate}
+    practice |= {"observation_weight": observation_weight}
+    fields = {
+        **({"model": agent_model} if agent_model else {}),
+        **{"worlds": worlds, "output": output, "tasks": task or [], "lora_rank": lora_rank, "seed": seed},
+        "calls": "native" if native else "text",
+        "world_model": {name: value for name, value in vars(options).items() if value is not None},
+        "sft": {"rollouts": rollouts or [], "solutions": solutions} if rollouts or solutions else None,
+        "rl": {**practice, "judge": _endpoint("judge", judge_model, judge_base_url)},
+    }
+    _run(validate(AgentRecipe, fields, "the options"), force)
+
+
+@app.command()
 def run(recipe: Annotated[Path, Argument(metavar="RECIPE.yaml")], force: Redo = False) -> None:
-    """Run each stage of a recipe."""
+    """Run each stage of a recipe. One that has `worlds` trains an agent."""
+    from pydantic import RootModel
+
+    from dreamenv.core.yamlfile import read_yaml
+    from dreamenv.train.agent.recipe import AgentRecipe
     from dreamenv.train.recipe import read_recipe
 
-    _run(read_recipe(recipe), force)
+    is_agent = "worlds" in read_yaml(RootModel[dict[Any, Any]], recipe).root
+    _run(read_yaml(AgentRecipe, recipe).placed_in(recipe.parent) if is_agent else read_recipe(recipe), force)
 
 
 def _endpoint(role: str, model: str | None, base_url: str | None) -> dict[str, str] | None:
@@ -114,18 +163,33 @@ def _endpoint(role: str, model: str | None, base_url: str | None) -> dict[str, s
     return None
 
 
-def _run(recipe: "Recipe", force: bool) -> None:
+def _run(recipe: "Recipe | AgentRecipe", force: bool) -> None:
     if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
         raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
     speaks = os.environ.get("RANK", "0") == "0"  # launchers give their processes one terminal
     with progress("Loading") if speaks else nullcontext(tell) as update:
+        from dreamenv.train.prepare import summary
+        from dreamenv.train.recipe import Recipe
         from dreamenv.train.run import train
 
-        stages = train(recipe, lambda text: tell(text) if "from step" in text else update(text), force)
+        def report(text: str) -> None:
+            (tell if "from step" in text else update)(text)
+
+        if isinstance(recipe, Recipe):
+            stages = train(recipe, report, force)
+        else:
+            from dreamenv.train.agent.run import train_agent
+
+            stages = train_agent(recipe, report, force)
     if not speaks:
         return
     for name, counts in stages.items():
-        show(f"{name}: {sum(counts['turns'].values()):,} turns, {counts['tokens']:,} tokens an epoch")
+        show(f"{name}: {summary(counts)}")
         for reason, count in counts["left_out"].items():
             show(f"  left out, {reason}: {count:,}")
-    show(f"Use it with --model {recipe.output}")
+    if isinstance(recipe, Recipe):
+        show(f"Use it with --model {recipe.output}")
+    elif recipe.calls == "text":
+        show(f"Use it with --agent-model {recipe.output}")
+    else:
+        show(f"Serve {recipe.output} with tool calling, and use it with --agent-model NAME --agent-base-url URL")

@@ -1,1 +1,1 @@
-"""Training world models: CPT, SFT and GSPO."""
+"""Training world models with CPT, SFT and GSPO, and agents inside them."""

@@ -14,9 +14,9 @@ from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Case, Reply, Request
 from dreamenv.simulate.blocking import wait
 from dreamenv.train.overrides import settings_of
-from dreamenv.train.packs import Sample, can_branch, logits, pack
+from dreamenv.train.packs import Pack, Sample, can_branch, logits, pack
 from dreamenv.train.prepare import Rows
-from dreamenv.train.recipe import Rl
+from dreamenv.train.recipe import Gspo, Rl
 from dreamenv.train.rewards import Reward
 from dreamenv.train.sharding import ShardingTrainer
 from dreamenv.train.student import Student, activation_dtype
@@ -30,14 +30,25 @@ GSPO = {
 }
 
 
-class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):
-    """A prompt in its data set is the number of a row, whose tokens are already those of simulation."""
-
-    rows: Rows
+class PackedTrainer(GRPOTrainer, ShardingTrainer):
     model: Any
 
     def _send_telemetry(self) -> None:
         """TRL would report each run to Hugging Face."""
+
+    def read(self, model: Any, packed: Pack) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each label's log-probability, and the entropy where it was drawn."""
+        with self.accelerator.autocast():
+            rows = logits(model, packed, self.accelerator.device, activation_dtype(self.model))
+        rows = (rows / self.temperature).log_softmax(-1)
+        chosen = rows.gather(1, torch.tensor(packed.labels, device=rows.device)[:, None])[:, 0]
+        return chosen, torch.special.entr(rows.detach().exp()).sum(-1)
+
+
+class SharedPromptTrainer(PackedTrainer):
+    """A prompt in its data set is the number of a row, whose tokens are already those of simulation."""
+
+    rows: Rows
 
     def _tokenize_prompts(self, prompts: list[str]) -> tuple[list[list[int]], None]:
         return [self.rows[int(number)]["prompt"] for number in prompts], None
@@ -79,17 +90,31 @@ class SharedPromptTrainer(GRPOTrainer, ShardingTrainer):
         [packed] = pack(
             (samples[index] for index in order if samples[index].answer), 2**62, branching=True, least_shared=0
         )
-        with self.accelerator.autocast():
-            rows = logits(model, packed, input_ids.device, activation_dtype(self.model))
-        rows = (rows / self.temperature).log_softmax(-1)
-        chosen = rows.gather(1, torch.tensor(packed.labels, device=rows.device)[:, None])[:, 0]
-        entropies = torch.special.entr(rows.detach().exp()).sum(-1)
+        chosen, entropies = self.read(model, packed)
         back = torch.tensor(order).argsort()
 
         def as_batch(values: torch.Tensor) -> torch.Tensor:
             return values.new_zeros(len(order), logits_to_keep).masked_scatter(shown[order, cut:], values)[back]
 
         return as_batch(chosen), as_batch(entropies), None
+
+
+def gspo_settings(student: Student, stage: Gspo, arguments: dict[str, Any]) -> Any:
+    own = {
+        "num_generations": stage.samples,
+        "per_device_train_batch_size": stage.samples * stage.batch,
+        "gradient_accumulation_steps": 1,
+        "num_iterations": stage.updates,
+        "num_train_epochs": stage.epochs,
+        "max_completion_length": stage.max_tokens or student.window // 3,
+        "temperature": stage.temperature,
+        "save_steps": 5 * stage.updates,  # between generations, so that a resumed run samples the same
+    }
+    return settings_of("rl", stage, GSPO | arguments | own)
+
+
+def numbered(count: int) -> Dataset:
+    return Dataset.from_dict({"prompt": [str(number) for number in range(count)]})
 
 
 def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, Any]) -> Any:
@@ -104,17 +129,7 @@ def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, A
         """One function, since TRL would add a missing rubric as 0, where it leaves out a missing total."""
         return wait(reward.of_batch(map(read, prompts, completion_ids)))
 
-    own = {
-        "num_generations": stage.samples,
-        "per_device_train_batch_size": stage.samples * stage.batch,
-        "gradient_accumulation_steps": 1,
-        "num_iterations": stage.updates,
-        "num_train_epochs": stage.epochs,
-        "max_completion_length": stage.max_tokens or student.window // 3,
-        "temperature": stage.temperature,
-        "save_steps": 5 * stage.updates,  # between generations, so that a resumed run samples the same
-    }
-    settings = settings_of("rl", stage, GSPO | arguments | own)
+    settings = gspo_settings(student, stage, arguments)
     if len(rows) < (needed := settings.generation_batch_size // settings.num_generations):
         raise InputError(
             f"rl: a batch takes {needed} prompts, one from each trajectory, and the data gives {len(rows)}."
@@ -124,7 +139,7 @@ def gspo_trainer(student: Student, stage: Rl, rows: Rows, arguments: dict[str, A
         model=student.network(settings.bf16),
         reward_funcs=total,
         args=settings,
-        train_dataset=Dataset.from_dict({"prompt": [str(number) for number in range(len(rows))]}),
+        train_dataset=numbered(len(rows)),
         processing_class=tokenizer,
     )
     trainer.rows = rows

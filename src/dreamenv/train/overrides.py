@@ -8,7 +8,7 @@ import transformers
 from pydantic import TypeAdapter, ValidationError
 
 from dreamenv.core.errors import InputError, near_miss
-from dreamenv.train.recipe import Rl, Stage
+from dreamenv.train.recipe import Gspo, Stage
 
 _OURS = {"output_dir": "output", "per_device_train_batch_size": "batch"}
 """Resuming and packing depend on these. Each has its field in the recipe."""
@@ -22,7 +22,7 @@ def overrides(name: str, stage: Stage) -> dict[str, Any]:
     for key, value in given.items():
         if key not in types:
             raise InputError(f"{name}.trainer: {_kind(stage).__name__} has no '{key}'.{near_miss(key, types)}")
-        if key in _OURS and (key == "output_dir" or not isinstance(stage, Rl)):
+        if key in _OURS and (key == "output_dir" or not isinstance(stage, Gspo)):
             raise InputError(f"{name}.trainer: '{key}' cannot be set. Use the recipe's '{_OURS[key]}'.")
         if isinstance(value, str) and set(get_args(types[key]) or [types[key]]) <= _SCALARS:  # YAML reads 1e-8 as text
             try:
@@ -40,7 +40,7 @@ def settings_of(name: str, stage: Stage, defaults: dict[str, Any]) -> Any:
 
 
 def _kind(stage: Stage) -> Any:
-    if not isinstance(stage, Rl):
+    if not isinstance(stage, Gspo):
         return transformers.TrainingArguments
     from trl.trainer.grpo_config import GRPOConfig
 

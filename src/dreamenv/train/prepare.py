@@ -1,6 +1,7 @@
 """A stage's data as tokens on disk. It is made once, so that every process and every resumed run sees the same."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
@@ -12,7 +13,7 @@ from dreamenv.core.errors import InputError
 from dreamenv.core.files import replacing, write_text
 from dreamenv.simulate.blocking import wait
 from dreamenv.train.packs import Sample, pack
-from dreamenv.train.recipe import Cpt, Sft, Stage
+from dreamenv.train.recipe import Cpt, Recorded, Sft
 from dreamenv.train.samples import Question, Sampler
 from dreamenv.train.student import Student
 from dreamenv.train.teacher import Teacher
@@ -21,23 +22,47 @@ ROWS, COUNTS = "rows.jsonl", "counts.json"
 LESSONS_AT_ONCE = 64
 
 
-def prepare(student: Student, stage: Stage, folder: Path, report: Callable[[str], None]) -> None:
+def prepare(student: Student, stage: Recorded, work: Path, tell: Callable[[str], None]) -> None:
+    sampler = Sampler(student)
+    write_rows(_rows(sampler, stage, work), sampler.turns, sampler.left_out, work, tell)
+
+
+def write_rows(
+    rows: Iterator[tuple[int, dict[str, Any]]],
+    turns: Counter[str],
+    left_out: Counter[str],
+    folder: Path,
+    report: Callable[[str], None],
+) -> None:
+    """Each row comes with its size, and the counters grow as they are read. Rows written earlier are kept."""
     if (folder / COUNTS).exists():
         return
-    sampler, sizes = Sampler(student), []
+    sizes = []
     with replacing(folder / ROWS) as file:
-        for size, row in _rows(sampler, stage, folder):
+        for size, row in rows:
             file.write(json.dumps(row) + "\n")
             sizes.append(size)
-            report(f"Preparing: {sampler.turns.total():,} turns")
+            report(f"Preparing: {turns.total():,} turns")
         if not sizes:
-            reasons = ", ".join(f"{reason}: {count}" for reason, count in sampler.left_out.items())
+            reasons = ", ".join(f"{reason}: {count}" for reason, count in left_out.items())
             raise InputError(f"There is no turn to train on. Left out were {reasons or 'turns that are no target'}.")
-    counts = {"turns": sampler.turns, "left_out": sampler.left_out, "tokens": sum(sizes), "sizes": sizes}
+    counts = {"turns": turns, "left_out": left_out, "tokens": sum(sizes), "sizes": sizes}
     write_text(folder / COUNTS, [json.dumps(counts)])
 
 
-def _rows(sampler: Sampler, stage: Stage, folder: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def counts_in(folder: Path) -> dict[str, Any]:
+    return {key: value for key, value in json.loads((folder / COUNTS).read_text()).items() if key != "sizes"}
+
+
+def summary(counts: dict[str, Any]) -> str:
+    """Of a stage's rows, or of the attempts that an agent made in it."""
+    if "attempts" not in counts:
+        return f"{sum(counts['turns'].values()):,} turns, {counts['tokens']:,} tokens an epoch"
+    sources = ", ".join(f"{source} {count:,}" for source, count in counts["steps"].most_common())
+    return f"{counts['attempts']:,} attempts, of which {counts['successes']:,} succeeded. Steps: {sources or 'none'}"
+
+
+def _rows(sampler: Sampler, stage: Recorded, folder: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     student = sampler.student
     take = partial(sampler.whole, stage) if isinstance(stage, Cpt) else sampler.one
     take = partial(sampler.hard, stage) if isinstance(stage, Sft) else take

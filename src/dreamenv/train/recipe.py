@@ -57,7 +57,6 @@ class Endpoint(Record):
 
 
 class Stage(Record):
-    data: list[Data] = Field(min_length=1)
     learning_rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     epochs: float = Field(default=1, gt=0, allow_inf_nan=False)
     batch: int = Field(default=1, gt=0)
@@ -66,12 +65,18 @@ class Stage(Record):
     """Passed to transformers' TrainingArguments, or TRL's GRPOConfig, over the recipe's own."""
 
 
-class Cpt(Stage):
+class Recorded(Stage):
+    """A world model's stage, which learns from recordings."""
+
+    data: list[Data] = Field(min_length=1)
+
+
+class Cpt(Recorded):
     masking: bool = True
     documents: list[Path] = []
 
 
-class Sft(Stage):
+class Sft(Recorded):
     vary_templates: bool = True
     teacher: Endpoint | None = None
     judge: Endpoint | None = None
@@ -85,7 +90,7 @@ class Sft(Stage):
         return self
 
 
-class Rl(Stage):
+class Gspo(Stage):
     judge: Endpoint | None = None
     samples: int = Field(default=8, ge=2)
     updates: int = Field(default=2, gt=0)
@@ -95,7 +100,13 @@ class Rl(Stage):
     temperature: float = Field(default=1.0, gt=0, allow_inf_nan=False)
 
 
-class Recipe(Record):
+class Rl(Gspo, Recorded):
+    pass
+
+
+class Training(Record):
+    """What a world model's recipe and an agent's have in common."""
+
     version: Version = 1
     model: str | None = None
     """By default the embedded one."""
@@ -106,43 +117,60 @@ class Recipe(Record):
     merge: bool = False
     """Write whole weights rather than an adapter, for servers that need them."""
     window: int | None = Field(default=None, ge=512)
-    plain: bool | None = None
     temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
-    """The trained model's default in simulation."""
+    """The trained model's default."""
     compile: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
-    cpt: Cpt | None = None
-    sft: Sft | None = None
-    rl: Rl | None = None
 
     @model_validator(mode="after")
     def _has_a_stage(self) -> Self:
         if not self.stages:
-            raise ValueError(f"should have at least one of {', '.join(STAGES)}")
+            names = [name for name in STAGES if name in type(self).model_fields]
+            raise ValueError(f"should have at least one of {', '.join(names)}")
         return self
 
     @property
-    def stages(self) -> dict[str, Stage]:
-        return {name: stage for name in STAGES if (stage := getattr(self, name))}
+    def stages(self) -> dict[str, Any]:
+        return {name: stage for name in STAGES if (stage := getattr(self, name, None))}
+
+    def placed_in(self, folder: Path) -> Self:
+        """With its paths taken as relative to `folder`."""
+        model = model_beside(folder, self.model)
+        return self.model_copy(update={"output": beside(folder, self.output), "model": model})
+
+
+class Recipe(Training):
+    plain: bool | None = None
+    cpt: Cpt | None = None
+    sft: Sft | None = None
+    rl: Rl | None = None
+
+    def placed_in(self, folder: Path) -> Self:
+        def placed(data: Data) -> Data:
+            traces, world = data.traces and beside(folder, data.traces), data.world and world_beside(folder, data.world)
+            return data.model_copy(update={"traces": traces, "world": world})
+
+        changes = {}
+        for name, stage in self.stages.items():
+            documents = {"documents": [beside(folder, p) for p in stage.documents]} if isinstance(stage, Cpt) else {}
+            changes[name] = stage.model_copy(update={"data": [placed(data) for data in stage.data], **documents})
+        return super().placed_in(folder).model_copy(update=changes)
 
 
 def read_recipe(path: Path) -> Recipe:
     """Its paths are relative to the file."""
-    recipe, folder = read_yaml(Recipe, path), path.parent
+    return read_yaml(Recipe, path).placed_in(path.parent)
 
-    def beside(name: Path) -> Path:
-        return folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib's raises for an unknown user)
 
-    def placed(data: Data) -> Data:
-        world = data.world
-        if world and (beside(world).is_file() or str(world).lower() not in bundled_worlds()):
-            world = beside(world)
-        return data.model_copy(update={"traces": data.traces and beside(data.traces), "world": world})
+def beside(folder: Path, name: Path) -> Path:
+    return folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib's raises for an unknown user)
 
-    changes: dict[str, object] = {"output": beside(recipe.output)}
-    if recipe.model and recipe.model != POCKET and beside(Path(recipe.model)).is_dir():
-        changes["model"] = str(beside(Path(recipe.model)).resolve())
-    for name, stage in recipe.stages.items():
-        documents = {"documents": [beside(path) for path in stage.documents]} if isinstance(stage, Cpt) else {}
-        changes[name] = stage.model_copy(update={"data": [placed(data) for data in stage.data], **documents})
-    return recipe.model_copy(update=changes)
+
+def world_beside(folder: Path, world: Path) -> Path:
+    is_bundled = str(world).lower() in bundled_worlds() and not beside(folder, world).is_file()
+    return world if is_bundled else beside(folder, world)
+
+
+def model_beside(folder: Path, name: str | None) -> str | None:
+    is_folder = name and name != POCKET and beside(folder, Path(name)).is_dir()
+    return str(beside(folder, Path(name)).resolve()) if name and is_folder else name

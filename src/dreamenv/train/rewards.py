@@ -19,7 +19,7 @@ PATIENCE = 24
 
 class Reward:
     def __init__(self, judge: Endpoint | None = None) -> None:
-        self._judge, self._ungraded = _open(judge) if judge else None, 0
+        self._judge, self._ungraded = open_judge(judge) if judge else None, 0
 
     async def of_batch(self, samples: Iterable[tuple[Case, Reply]]) -> list[float | None]:
         """None where the judge failed. Raises if it is down, or has stopped giving verdicts."""
@@ -58,5 +58,5 @@ class Reward:
         return RUBRIC_SHARE * rubric + (1 - RUBRIC_SHARE) * scores["masked"]
 
 
-def _open(judge: Endpoint) -> Judge:
+def open_judge(judge: Endpoint) -> Judge:
     return Judge(EndpointModel(judge.model, judge.base_url, judge_key(judge.base_url), Settings(top_p=1, top_k=0)))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from accelerate import PartialState  # type: ignore[import-untyped]
 from torch.distributed.tensor import DTensor
@@ -22,8 +22,8 @@ from dreamenv.models.weights import best_device, has_bfloat16
 from dreamenv.simulate.simulator import load
 from dreamenv.train.output import DONE, WORK, check_apart, claimed, is_done, last_checkpoint
 from dreamenv.train.overrides import overrides
-from dreamenv.train.prepare import Rows, prepare
-from dreamenv.train.recipe import Cpt, Recipe, Rl, Stage
+from dreamenv.train.prepare import Rows, counts_in, prepare
+from dreamenv.train.recipe import Cpt, Recipe, Recorded, Rl, Stage, Training
 from dreamenv.train.saving import describe, publish, save_stage
 from dreamenv.train.student import Student
 from dreamenv.train.supervised import supervised_trainer
@@ -34,20 +34,40 @@ LEARNING_RATES = {"cpt": 5e-4, "sft": 5e-4, "rl": 5e-5}
 Report = Callable[[str], None]
 
 
+class Course(Protocol):
+    """What differs between training a world model and training an agent. `work` is a stage's own folder."""
+
+    def inputs(self) -> list[Path]: ...
+
+    def content(self, stage: Any) -> list[object]:
+        """All of the stage that decides its result, by content rather than by place."""
+
+    def prepare(self, student: Student, stage: Any, work: Path, tell: Report) -> None: ...
+
+    def trainer(self, student: Student, name: str, stage: Any, work: Path) -> Any: ...
+
+    def counts(self, stage: Any, work: Path) -> dict[str, Any]: ...
+
+    def describe(self, student: Student, stages: dict[str, Any], folder: Path) -> None: ...
+
+
 def train(recipe: Recipe, report: Report = lambda text: None, force: bool = False) -> dict[str, Any]:
     """Returns each stage's counts. `force` starts a stage afresh if its settings or data have changed."""
+    return run_stages(recipe, _WorldModel(recipe), report, force)
+
+
+def run_stages(recipe: Training, course: Course, report: Report, force: bool) -> dict[str, Any]:
     # The other processes wait while the first prepares the data, which with a teacher can take days.
     state = PartialState(cpu=best_device() == "cpu", timeout=timedelta(days=7))
     report = report if state.is_main_process else lambda text: None
     first = student = Student.open(recipe, recipe.model, recipe.revision)
     place = locate(recipe.model, recipe.revision)
-    files = [path for stage in recipe.stages.values() for path in _files(stage)]
-    worlds = [data.world for stage in recipe.stages.values() for data in stage.data if data.world]
-    check_apart(recipe.output, [Path(place[0]), Path(first.weights.base), *files, *worlds])
+    check_apart(recipe.output, [Path(place[0]), Path(first.weights.base), *course.inputs()])
     setup, setups = digest(fingerprint(*place), state.num_processes), {}
+    shared = recipe.model_dump(include={"lora_rank", "window", "plain", "seed"})
     for name, stage in recipe.stages.items():
         overrides(name, stage)
-        setups[name] = setup = _setup(setup, recipe, stage)
+        setups[name] = setup = digest(setup, shared, *course.content(stage))
     counts: dict[str, Any] = {}
     with claimed(recipe.output, setups, force) if state.is_main_process else nullcontext():
         for name, stage in recipe.stages.items():
@@ -57,11 +77,9 @@ def train(recipe: Recipe, report: Report = lambda text: None, force: bool = Fals
                 report(f"{name}: {text}")
 
             with state.main_process_first():
-                prepare(student, stage, work, tell)
-            rows = Rows(work)
-            counts[name] = {key: value for key, value in rows.counts.items() if key != "sizes"}
+                course.prepare(student, stage, work, tell)
             if not is_done(recipe.output, name):
-                trainer = make_trainer(student, name, stage, rows, work)
+                trainer = course.trainer(student, name, stage, work)
                 trainer.remove_callback(PrinterCallback)
                 trainer.add_callback(_Progress(name, tell))
                 trainer.train(resume_from_checkpoint=last_checkpoint(work))
@@ -71,35 +89,48 @@ def train(recipe: Recipe, report: Report = lambda text: None, force: bool = Fals
                 state.wait_for_everyone()
                 save_stage(trainer, student, folder)
                 if state.is_main_process:
-                    describe(first, counts, folder)
+                    course.describe(first, counts | {name: course.counts(stage, work)}, folder)
                     (work / DONE).touch()
                     for checkpoint in work.glob("checkpoint-*"):
                         shutil.rmtree(checkpoint)
                 del trainer
                 state.wait_for_everyone()
+            counts[name] = course.counts(stage, work)
             student = Student.open(recipe, str(folder.resolve()), None)
         if state.is_main_process:
             publish(student, folder, recipe.output)
-            describe(first, counts, recipe.output)  # anew, since the default temperature may have been changed
+            course.describe(first, counts, recipe.output)  # anew, since the default temperature may have changed
     return counts
 
 
-def _files(stage: Stage) -> list[Path]:
+class _WorldModel:
+    prepare, describe = staticmethod(prepare), staticmethod(describe)
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._stages = recipe.stages.values()
+
+    def inputs(self) -> list[Path]:
+        worlds = [data.world for stage in self._stages for data in stage.data if data.world]
+        return [path for stage in self._stages for path in _files(stage)] + worlds
+
+    def content(self, stage: Recorded) -> list[object]:
+        pipelines = [load(data.world, ScriptedModel()).pipeline for data in stage.data if data.world]
+        worlds = [(pipeline.content, pipeline.prompter.templates) for pipeline in pipelines]
+        own = stage.model_dump(exclude={"data": {"__all__": {"traces", "world"}}, "documents": True})
+        return [own, worlds, [*map(file_hash, _files(stage))]]
+
+    def trainer(self, student: Student, name: str, stage: Recorded, work: Path) -> Any:
+        return make_trainer(student, name, stage, Rows(work), work)
+
+    def counts(self, stage: Recorded, work: Path) -> dict[str, Any]:
+        return counts_in(work)
+
+
+def _files(stage: Recorded) -> list[Path]:
     return [data.traces for data in stage.data if data.traces] + (stage.documents if isinstance(stage, Cpt) else [])
 
 
-def _setup(before: str, recipe: Recipe, stage: Stage) -> str:
-    """Names all that decides a stage's result, by content rather than by place."""
-    files = _files(stage)
-    pipelines = [load(data.world, ScriptedModel()).pipeline for data in stage.data if data.world]
-    worlds = [(pipeline.content, pipeline.prompter.templates) for pipeline in pipelines]
-    own = stage.model_dump(exclude={"data": {"__all__": {"traces", "world"}}, "documents": True})
-    return digest(
-        before, recipe.model_dump(include={"lora_rank", "window", "plain", "seed"}), own, worlds, [*map(_hash, files)]
-    )
-
-
-def _hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "blake2b").hexdigest()
@@ -107,9 +138,9 @@ def _hash(path: Path) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
-def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Path) -> Any:
-    device, recipe = best_device(), student.recipe
-    arguments = {
+def trainer_arguments(recipe: Training, name: str, stage: Stage, work: Path) -> dict[str, Any]:
+    device = best_device()
+    return {
         "output_dir": str(work),
         "learning_rate": stage.learning_rate or LEARNING_RATES[name] / (1 if recipe.lora_rank else 20),
         "warmup_steps": 0.03,
@@ -126,6 +157,10 @@ def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Pa
         "disable_tqdm": True,
         "logging_nan_inf_filter": False,
     }
+
+
+def make_trainer(student: Student, name: str, stage: Stage, rows: Rows, work: Path) -> Any:
+    arguments = trainer_arguments(student.recipe, name, stage, work)
     if not isinstance(stage, Rl):
         return supervised_trainer(student, name, stage, rows, arguments)
     from dreamenv.train.gspo import gspo_trainer

@@ -51,27 +51,32 @@ def publish(student: Student, stage: Path, folder: Path) -> None:
         safetensors.torch.save_file(tensors, folder / ADAPTER, {"format": "pt"})
 
 
-def describe(student: Student, stages: dict[str, Any], folder: Path) -> None:
-    """`student` is the model that the run started from, and `stages` holds the counts of each stage so far."""
+def write_card(student: Student, kind: str, title: str, story: list[str], folder: Path) -> None:
+    """`student` is the model that the run started from, and `story` goes on from its name."""
     base = student.weights.base
     is_folder = Path(base).is_dir()
-    facts = {"pipeline_tag": "text-generation", "tags": ["dreamenv", "world-model"]}
+    facts = {"pipeline_tag": "text-generation", "tags": ["dreamenv", kind]}
+    head = f"---\n{dump_yaml(facts if is_folder else {'base_model': base, **facts})}---\n\n# {title}\n\n"
+    name = f"`{Path(base).name if is_folder else base}`, "
+    write_text(folder / "README.md", [head, name, *(f"{line}\n" for line in story)])
+    settings = student.settings.model_dump_json(exclude_unset=True)
+    write_text(folder / DEFAULTS_FILE, [f'{{"version": 1, "settings": {settings}}}\n'])
+
+
+def describe(student: Student, stages: dict[str, Any], folder: Path) -> None:
+    """A world model's card. `stages` holds the counts of each stage so far."""
     rows = [
         f"| {name} | {', '.join(f'{domain} {turns:,}' for domain, turns in sorted(counts['turns'].items()))}"
         f" | {counts['tokens']:,} |"
         for name, counts in stages.items()
     ]
-    card = [
-        f"---\n{dump_yaml(facts if is_folder else {'base_model': base, **facts})}---\n",
-        "# A language world model\n",
-        f"`{Path(base).name if is_folder else base}`, trained with dreamenv to predict what an environment returns"
-        " for an agent's action. It may repeat anything in the recordings that it was trained on.\n",
+    story = [
+        "trained with dreamenv to predict what an environment returns for an agent's action."
+        " It may repeat anything in the recordings that it was trained on.\n",
         "    dreamenv play WORLD --model FOLDER\n",
         f"It answers {'directly, with no reasoning or tags' if student.plain else 'with reasoning, then in tags'},"
         f" in a window of {student.window:,} tokens. Measure it on your own environment with `dreamenv fidelity`.\n",
         "| Stage | Turns | Tokens an epoch |\n|---|---|---|",
         *rows,
     ]
-    write_text(folder / "README.md", [f"{line}\n" for line in card])
-    settings = student.settings.model_dump_json(exclude_unset=True)
-    write_text(folder / DEFAULTS_FILE, [f'{{"version": 1, "settings": {settings}}}\n'])
+    write_card(student, "world-model", "A language world model", story, folder)

@@ -16,14 +16,14 @@ from dreamenv.models.weights import Weights, best_device
 from dreamenv.simulate.prompt import room_in
 from dreamenv.train.attention import attend_and_learn
 from dreamenv.train.packs import can_branch
-from dreamenv.train.recipe import Recipe
+from dreamenv.train.recipe import Recipe, Training
 
 USUAL_WINDOW = 8192
 
 
 @dataclass(frozen=True)
 class Student:
-    recipe: Recipe
+    recipe: Training
     weights: Weights
     encoder: Encoder
     window: int
@@ -31,7 +31,7 @@ class Student:
     branching: bool
 
     @classmethod
-    def open(cls, recipe: Recipe, name: str | None, revision: str | None) -> Self:
+    def open(cls, recipe: Training, name: str | None, revision: str | None) -> Self:
         try:
             weights = Weights.find(*locate(name, revision))
             config = transformers.AutoConfig.from_pretrained(
@@ -44,15 +44,8 @@ class Student:
         window = recipe.window or weights.settings.window or min(longest, USUAL_WINDOW)
         if window > longest:
             raise InputError(f"window: the model takes at most {longest} tokens, not {window}.")
-        teacher = recipe.sft and recipe.sft.teacher
-        choices = (recipe.plain, False if teacher else None, weights.settings.plain, not encoder.reasons)
-        plain = next(choice for choice in choices if choice is not None)
-        if recipe.sft and plain == bool(teacher):
-            raise InputError(
-                "sft: a teacher's reasoning cannot be taught to a plain model. Drop one of the two."
-                if plain
-                else "sft: a model that reasons needs a teacher. Name one, or train it as a plain model."
-            )
+        plain = not encoder.reasons if weights.settings.plain is None else weights.settings.plain
+        plain = _is_plain(recipe, plain) if isinstance(recipe, Recipe) else plain
         return cls(recipe, weights, encoder, window, plain, can_branch(config))
 
     @property
@@ -88,6 +81,18 @@ class Student:
             if compiled and type(module).__name__ in base._no_split_modules:
                 module.compile(dynamic=True)
         return network
+
+
+def _is_plain(recipe: Recipe, by_default: bool) -> bool:
+    teacher = recipe.sft and recipe.sft.teacher
+    plain = by_default and not teacher if recipe.plain is None else recipe.plain
+    if recipe.sft and plain == bool(teacher):
+        raise InputError(
+            "sft: a teacher's reasoning cannot be taught to a plain model. Drop one of the two."
+            if plain
+            else "sft: a model that reasons needs a teacher. Name one, or train it as a plain model."
+        )
+    return plain
 
 
 def activation_dtype(network: Any) -> torch.dtype:
