@@ -102,3 +102,8 @@ class Episode:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def as_async(episode: Episode | AsyncEpisode) -> AsyncEpisode:
+    """The same episode, not a copy."""
+    return episode._episode if isinstance(episode, Episode) else episode

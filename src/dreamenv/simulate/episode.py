@@ -9,8 +9,9 @@ from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError
 from dreamenv.core.faults import Fault
-from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, write_trajectories
+from dreamenv.core.trajectory import Action, Observation, Trajectory, Turn, digest, write_trajectories
 from dreamenv.core.world import Tool
+from dreamenv.domains import Domain
 from dreamenv.simulate.faults import Declared
 from dreamenv.simulate.faults.injector import Injector
 from dreamenv.simulate.history import History
@@ -29,6 +30,10 @@ class AsyncEpisode:
         self._history = History(pipeline.start)
         self._injector = Injector(pipeline.setting, faults, seed, pipeline.start.position.screen)
         self._stepping = asyncio.Lock()
+
+    @property
+    def domain(self) -> Domain:
+        return self._pipeline.domain
 
     @property
     def faults(self) -> list[Fault]:
@@ -100,6 +105,10 @@ class AsyncEpisode:
         self._pipeline.adopt(self._history, turn := Turn(action=action, observation=seen))
         self._injector.turns.append(turn if seen.fault else self._history.turns[-1])
 
+    def established(self, action: Action | JsonValue) -> Observation | None:
+        """The answer that is certain now, if there is one. No step is taken, and the model is not asked."""
+        return self._pipeline.established(self._history, self.domain.action(action))
+
     def undo(self) -> Turn:
         """Take back the last step and return it."""
         self._require_idle()
@@ -114,6 +123,12 @@ class AsyncEpisode:
         """An independent episode with the same past, faults and instructions, in the same world."""
         twin = type(self)(self._pipeline, self.seed, instructions=self.instructions)
         twin._history, twin._injector = self._history.copy(), self._injector.copy()
+        return twin
+
+    def fork_apart(self, *purpose: JsonValue) -> Self:
+        """A fork whose guesses reach only forks made here for the same purpose, and which waits for no other."""
+        twin = self.fork()
+        twin.seed = int(digest(self.seed, self._history.now.position.trail, purpose), 16) % 2**53
         return twin
 
     def save(self, path: str | Path) -> None:
