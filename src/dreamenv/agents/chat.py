@@ -25,14 +25,14 @@ SYSTEM = "Do the user's task with the tools. When it is finished or cannot be do
 class ChatAgent:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._caller = _Caller(model) if isinstance(model, EndpointModel) else None
+        self._caller = Caller(model) if isinstance(model, EndpointModel) else None
 
     def identity(self) -> JsonValue:
         return self._model.identity()
 
     async def play(self, briefing: Briefing, environment: Environment) -> str:
         if self._caller and briefing.domain.calls_tools and briefing.tools:
-            return await _call_tools(self._caller, briefing, environment)
+            return await call_tools(self._caller, briefing, environment)
         try:
             await self._model.window()
         except InputError as error:  # a model that cannot be loaded has not failed the task
@@ -46,7 +46,8 @@ class ChatAgent:
             await self._caller.aclose()
 
 
-async def _call_tools(model: Model, briefing: Briefing, environment: Environment) -> str:
+async def call_tools(model: Model, briefing: Briefing, environment: Environment) -> str:
+    """The answer. `model` passes its requests to a `Caller`."""
     # MCP allows longer names than OpenAI does, and dots in them.
     tools = {_acceptable(tool.name): tool for tool in briefing.tools}
     offered = [
@@ -109,18 +110,27 @@ class _CallingReply(Reply):
 class _CallingConnection(Connection):
     """Keeps the retries, the learning of what a server accepts, and the errors that hide the key."""
 
+    def __init__(self, model: "Caller") -> None:
+        super().__init__(model)
+        self._fields = model.fields
+
     def _body(self, request: Request, room: int | None) -> dict[str, Any]:
-        assert isinstance(request, _CallingRequest)
-        self._refused.add("stream")  # servers disagree on how to stream a call
-        return {**super()._body(request, room), "tools": request.tools}
+        body = {**super()._body(request, room), **self._fields}
+        if not isinstance(request, _CallingRequest):
+            return body
+        # Servers disagree on how to stream a call.
+        return {name: value for name, value in body.items() if not name.startswith("stream")} | {"tools": request.tools}
 
     async def _ask(self, body: dict[str, Any], request: Request) -> Reply:
+        if not isinstance(request, _CallingRequest):
+            return await super()._ask(body, request)
         try:
             completion: Any = await self._client.post("/chat/completions", body=body, cast_to=object)
             choice = completion["choices"][0]
             calls = tuple(map(_read_call, choice["message"].get("tool_calls") or ()))
             finished = choice.get("finish_reason") not in ("length", "content_filter", "abort", "error")
-            return _CallingReply(str(choice["message"].get("content") or ""), finished=finished, calls=calls)
+            reasoning = choice["message"].get("reasoning") or choice["message"].get("reasoning_content") or ""
+            return _CallingReply(str(choice["message"].get("content") or ""), str(reasoning), finished, calls=calls)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise BrokenReply(f"{self._address} sent something other than a chat completion.") from None
 
@@ -131,8 +141,11 @@ def _read_call(call: Any) -> tuple[str, str, str]:
     return str(call.get("id") or ""), str(call["function"]["name"]), written
 
 
-class _Caller(EndpointModel):
-    def __init__(self, model: EndpointModel) -> None:
+class Caller(EndpointModel):
+    """An endpoint that can also be offered tools. `fields` are added to every request."""
+
+    def __init__(self, model: EndpointModel, **fields: JsonValue) -> None:
+        self.fields = fields
         limits: dict[str, Any] = {name: getattr(model, name) for name in ("concurrency", "timeout", "retries")}
         super().__init__(model.name, model.base_url, model.api_key, model.settings, **limits)
 

@@ -44,7 +44,7 @@ class LanguageAgent:
         messages = self._messages(screen, turns, await self._model.window() * CHARACTERS_PER_TOKEN // 2)
         while len(self._corrections) < 2 * ATTEMPTS:
             seed = int(digest(self._seed, len(turns), len(self._corrections)), 16) % 2**31
-            reply = await self._model.complete(Request([*messages, *self._corrections], seed))
+            reply = await self._model.complete(self._request(messages, seed))
             self._said = reply.text.split(END_THINK, 1)[-1]
             try:
                 return self._action(self._said if reply.finished else "")
@@ -58,6 +58,12 @@ class LanguageAgent:
             Message(role="assistant", content=clip(self._said, 500)),
             Message(role="user", content=f"That cannot be used: {problem}"),
         ]
+
+    def _request(self, messages: list[Message], seed: int) -> Request:
+        return Request([*messages, *self._corrections], seed)
+
+    def _written(self, action: Action) -> str:
+        return "```{}\n{}\n```".format(*self._domain.write(action))
 
     def _action(self, text: str) -> Action | Answer:
         # An answer may have a code fence of its own, but a model that writes DONE after an action means the action.
@@ -77,7 +83,7 @@ class LanguageAgent:
         recent: list[Message] = []
         left = room - len(self._system) - len(first["content"])
         for turn in reversed(turns):
-            action = "```{}\n{}\n```".format(*self._domain.write(turn.action))
+            action = self._written(turn.action)
             seen = clip(turn.observation.text, room // 2) or "(no output)"
             left -= len(action) + len(seen)
             if left < 0 and recent:
