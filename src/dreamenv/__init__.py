@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dreamenv.agents.attempt import attempt as attempt
     from dreamenv.agents.chat import ChatAgent as ChatAgent
+    from dreamenv.agents.lookahead import Branch as Branch
+    from dreamenv.agents.lookahead import async_lookahead as async_lookahead
+    from dreamenv.agents.lookahead import lookahead as lookahead
     from dreamenv.agents.loop import Answer as Answer
     from dreamenv.agents.loop import run_agent as run_agent
+    from dreamenv.agents.preflight import Policy as Policy
+    from dreamenv.agents.preflight import Preflight as Preflight
+    from dreamenv.agents.preflight import preflight as preflight
     from dreamenv.agents.rollout import async_rollout as async_rollout
     from dreamenv.agents.rollout import rollout as rollout
     from dreamenv.agents.stress import async_stress as async_stress
     from dreamenv.agents.stress import stress as stress
+    from dreamenv.agents.summary import summarize as summarize
+    from dreamenv.agents.surprise import Surprise as Surprise
+    from dreamenv.agents.surprise import async_surprise as async_surprise
+    from dreamenv.agents.surprise import surprise as surprise
     from dreamenv.core.errors import DreamenvError as DreamenvError
     from dreamenv.core.errors import InputError as InputError
     from dreamenv.core.errors import RealEnvironmentError as RealEnvironmentError
@@ -54,8 +64,12 @@ _EXPORTS = {
     "agents.loop": "Answer run_agent",
     "agents.attempt": "attempt",
     "agents.chat": "ChatAgent",
+    "agents.preflight": "Policy Preflight preflight",
     "agents.rollout": "async_rollout rollout",
     "agents.stress": "async_stress stress",
+    "agents.lookahead": "Branch async_lookahead lookahead",
+    "agents.summary": "summarize",
+    "agents.surprise": "Surprise async_surprise surprise",
     "core.faults": "Fault schedule",
     "core.tasks": "Task",
     "evaluate.verify": "verify",

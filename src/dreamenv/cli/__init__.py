@@ -1,5 +1,6 @@
 """The command line: argument parsing and display. Commands import what they need, so `--help` is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from dreamenv.cli import (
     from_mcp,
     invent,
     play,
+    preflight,
     prepare,
     record,
     rollout,
@@ -22,6 +24,7 @@ from dreamenv.cli import (
     traces,
     train,
     vary,
+    warmup,
     world,
 )
 from dreamenv.core.errors import DreamenvError, InputError
@@ -46,6 +49,8 @@ app.command()(fidelity.fidelity)
 app.command()(compare.compare)
 app.command()(stress.stress)
 app.command()(rollout.rollout)
+app.command()(preflight.preflight)
+app.command()(warmup.warmup)
 world.app.command("from-mcp")(from_mcp.from_mcp)
 world.app.command()(invent.invent)
 world.app.command()(vary.vary)
@@ -72,9 +77,22 @@ def _options(
 
 def main() -> None:
     try:
-        app(prog_name="dreamenv")
-    except DreamenvError as error:
+        try:
+            app(prog_name="dreamenv")
+        finally:
+            _flush_results()
+    except (DreamenvError, OSError, MemoryError) as error:
         from dreamenv.cli.display import tell
 
-        tell(f"error: {error}")
+        if not isinstance(error, BrokenPipeError):  # as under `| head`
+            tell(f"error: {'Out of memory.' if isinstance(error, MemoryError) else error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _flush_results() -> None:
+    try:
+        if sys.stdout and not sys.stdout.closed:
+            sys.stdout.flush()
+    except OSError as error:
+        sys.stdout = io.StringIO()  # or Python would try again on its way out
+        raise type(error)(f"Standard output cannot be written: {error.strerror}.") from None

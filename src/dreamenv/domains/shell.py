@@ -8,28 +8,12 @@ from functools import lru_cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from dreamenv.core.programs import MOVERS, use_of
+from dreamenv.core.programs.use import Unclear
 from dreamenv.domains.base import Effect
 
 _BASH = Language(tree_sitter_bash.language())
 
-_READERS = (
-    "basename cat cksum cmp column comm cut diff dirname du echo egrep expand false fgrep fold grep head id join ls"
-    " md5sum nl od paste printenv pwd readlink realpath rev seq sha1sum sha256sum sha512sum strings tac tail test tr"
-    " true type uname wc which whoami"
-)
-_MOVERS = "df free ps pgrep uptime stat w who"
-# Programs that read unless an argument matches.
-_WRITING_ARGUMENTS = {
-    "date": r"-\w*s.*|--s.*|\d.*",
-    "file": r"-\w*C.*|--co.*",
-    "find": r"-(?:delete|exec|ok|fprint|fls).*",
-    "printf": r"-v.*",
-    "rg": r"--(?:pre|hostname-bin).*",
-    "sort": r"-\w*[oR].*|--(?:o|com|ra).*",
-    "tail": r"-\w*[fF].*|--f.*",
-    "tree": r"-\w*[oR].*",
-}
-_GIT_READS = {"blame", "diff", "log", "ls-files", "rev-parse", "show", "status"}
 _UNSETTLERS = {"alias", "at", "bg", "coproc", "crontab", "enable", "exec", "hash", "nohup", "screen", "service"}
 _UNSETTLERS |= {"setsid", "systemctl", "tmux", "trap", "pm2", "nginx", "pg_ctl", "supervisorctl", "supervisord"}
 _WRAPPERS = "bash command env eval nice sh sudo time timeout xargs zsh"
@@ -87,7 +71,7 @@ def _program_effect(words: list[str]) -> Effect:
     program, *arguments = words or [""]
     if not _reads(program, arguments):
         return Effect.UNSETTLE if _may_keep_running(words) else Effect.WRITE
-    moves = program == "date" or program in _MOVERS.split() or any(map(_MOVING_ARGUMENT.match, arguments))
+    moves = program in MOVERS or any(map(_MOVING_ARGUMENT.match, arguments))
     return Effect.VOLATILE if moves else Effect.READ
 
 
@@ -109,15 +93,8 @@ def _is_daemon(names: list[str]) -> bool:
 
 
 def _reads(program: str, arguments: list[str]) -> bool:
-    operands = [argument for argument in arguments if argument == "-" or not argument.startswith("-")]
-    if program in _WRITING_ARGUMENTS:
-        return not any(re.fullmatch(_WRITING_ARGUMENTS[program], argument) for argument in arguments)
-    if program == "uniq":  # a second operand is the output file
-        return len(operands) <= 1 and not any(re.search(r"[*?\[{]", operand) for operand in operands)
-    if program == "sed":
-        return (
-            arguments[:1] == ["-n"] and operands == arguments[1:] != [] and bool(re.fullmatch(r"[\d,$]+p", operands[0]))
-        )
-    if program == "git":
-        return bool(_GIT_READS & set(arguments[:1])) and not any(a.startswith(("--out", "--ext")) for a in arguments)
-    return program in _READERS.split() or program in _MOVERS.split()
+    try:
+        use = use_of(program, arguments)
+    except Unclear:
+        return False
+    return use.only_reads and use.repeats

@@ -1,4 +1,4 @@
-"""A stdio MCP server that relays every message to a real one, and records the tool calls."""
+"""A stdio MCP server that relays every message to a real one, and records the tool calls. It can guard them too."""
 
 import asyncio
 import os
@@ -6,7 +6,8 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,11 @@ from dreamenv.record.mcp_server import (
 
 GRACE_SECONDS = 1
 """For answers still on their way when the client closes its end."""
+RECENT_CALLS = 50
+"""That a guard is told of."""
+
+Guard = Callable[[dict[str, Any], Sequence[Tool], Sequence[Turn]], Awaitable[str | None]]
+"""Given a call, the declared tools and the recent calls, it says why the call must not go on, or None if it may."""
 
 _CREDENTIAL = re.compile("key|token|secret|passw|credential", re.IGNORECASE)
 
@@ -48,6 +54,8 @@ class Listener:
         self._name, self._instructions, self._version = server.label, "", ""
         self._tools: dict[str, Tool] = {}
         self._listed_all = False
+        self._outdated: set[str] = set()
+        self._recent: deque[Turn] = deque(maxlen=RECENT_CALLS)
         self.waiting: dict[types.RequestId | None, types.JSONRPCRequest] = {}
         self._describe()
 
@@ -70,6 +78,18 @@ class Listener:
         except (AttributeError, KeyError, TypeError, ValueError):
             self._warn(f"A reply to {request.method} breaks the protocol. It was passed on, but not recorded.")
             self._file.lose_track()
+
+    async def objection(self, call: types.JSONRPCRequest | types.JSONRPCNotification, guard: Guard) -> str | None:
+        sent = {field: (call.params or {}).get(field) for field in ("name", "arguments")}
+        tools = [tool for name, tool in self._tools.items() if name not in self._outdated]
+        try:
+            return await guard(sent, tools, list(self._recent))
+        except Exception as error:  # a guard that fails must not let the call through
+            return f"The call could not be checked, so it was not made: {error}"
+
+    def tools_changed(self) -> None:
+        """What the server declared of its tools no longer holds, until it lists them again."""
+        self._outdated = set(self._tools)
 
     def headers(self, message: types.JSONRPCMessage) -> dict[str, str]:
         """What streamable HTTP repeats of a message in its headers. A stdio client sends none."""
@@ -103,7 +123,9 @@ class Listener:
         except InputError as error:
             self._warn(f"A call was passed on, but not recorded: {error}")
             return False
-        self._file.add(Turn(action=action, observation=observed(self._server.hide(text, self._inherited), failed)))
+        turn = Turn(action=action, observation=observed(self._server.hide(text, self._inherited), failed))
+        self._file.add(turn)
+        self._recent.append(turn)
         return True
 
     def _learn(self, method: str, result: dict[str, Any]) -> None:
@@ -114,6 +136,7 @@ class Listener:
         elif method == "tools/list":
             self._listed_all = not result.get("nextCursor")
             for listed in result["tools"]:
+                self._outdated.discard(listed["name"])
                 try:
                     self._tools[listed["name"]] = declared_tool(listed)
                 except InputError as error:
@@ -131,7 +154,9 @@ class Listener:
         self._file.describe({"source": self._source or self._name, "start": fields})
 
 
-async def proxy(server: McpServer, output: Path, source: str, warn: Callable[[str], None]) -> None:
+async def proxy(
+    server: McpServer, output: Path, source: str, warn: Callable[[str], None], guard: Guard | None = None
+) -> None:
     """Serve on standard input and output until the client or the server goes. `output` must exist."""
     listener = Listener(server, LiveFile(output, "mcp", from_start=not holds_writes(output)), source, warn)
     lines = _standard_input()
@@ -143,6 +168,14 @@ async def proxy(server: McpServer, output: Path, source: str, warn: Callable[[st
             except ValueError:
                 problem = types.ErrorData(code=types.PARSE_ERROR, message="Not a JSON-RPC message")
                 _send(types.JSONRPCError(jsonrpc="2.0", id=None, error=problem))
+                continue
+            asks = isinstance(message, types.JSONRPCRequest | types.JSONRPCNotification) and message
+            if guard and asks and asks.method == "tools/call" and (objection := await listener.objection(asks, guard)):
+                warn(objection)
+                if isinstance(message, types.JSONRPCRequest):
+                    content = [{"type": "text", "text": objection}]
+                    result = {"content": content, "isError": True, "resultType": "complete"}
+                    _send(types.JSONRPCResponse(jsonrpc="2.0", id=message.id, result=result))
                 continue
             if isinstance(message, types.JSONRPCRequest):
                 listener.request(message)
@@ -163,6 +196,8 @@ async def proxy(server: McpServer, output: Path, source: str, warn: Callable[[st
             elif isinstance(item.message, types.JSONRPCError):
                 made_by_sdk = getattr(item.metadata, "error_type", None) or item.message.error.message == HTTP_FAILURE
                 listener.reply(item.message, from_server=not made_by_sdk)
+            elif item.message.method == "notifications/tools/list_changed":
+                listener.tools_changed()
             _send(item.message)
         raise RealEnvironmentError(server.failure(EOFError("it closed the connection")))
 

@@ -7,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from dreamenv.cli.display import tell, working
-from dreamenv.cli.options import with_shared_options
+from dreamenv.cli.options import ModelOptions, with_shared_options
+from dreamenv.cli.preflight import PolicyFile, Predict, open_guard
 from dreamenv.cli.record.options import RecordOptions
 from dreamenv.cli.server_options import Command, Env, Headers, Source, Timeout, Url, Values, given_values, name_server
 from dreamenv.core.errors import InputError
@@ -105,13 +106,18 @@ def mcp(
 
 
 @app.command()
+@with_shared_options
 def proxy(
+    options: ModelOptions,
     output: Annotated[Path, Option("--output", "-o", metavar="TRACES.jsonl", help="Sessions are added to this file.")],
     command: Command = None,
     url: Url = None,
     headers: Headers = None,
     env: Env = None,
     source: Source = None,
+    preflight: Annotated[bool, Option("--preflight", help="Relay only the calls that preflight clears.")] = False,
+    policy: PolicyFile = None,
+    predict: Predict = None,
 ) -> None:
     """Be a stdio MCP server that relays to a real one, and record your own agent's tool calls."""
     import asyncio
@@ -121,8 +127,11 @@ def proxy(
     server = name_server(command, url, headers, env)
     from dreamenv.record import mcp_proxy  # only now that the SDK is known to be installed
 
+    if not preflight and (policy or predict or options != ModelOptions()):
+        raise InputError("A policy and a model are for --preflight. Add it.")
+    guard = open_guard(options, predict, policy).objection if preflight else None
     with appending(output):
-        asyncio.run(mcp_proxy.proxy(server, output, source or "", tell))
+        asyncio.run(mcp_proxy.proxy(server, output, source or "", tell, guard))
 
 
 @app.command()
