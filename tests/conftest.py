@@ -1,6 +1,8 @@
 import json
 import os
+import resource
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -23,7 +25,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for name in ("DREAMENV_MODEL", "DREAMENV_BASE_URL", "DREAMENV_API_KEY"):
+    for name in ("DREAMENV_MODEL", "DREAMENV_BASE_URL", "DREAMENV_API_KEY", "DREAMENV_TIMEOUT"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -47,6 +49,23 @@ def recorded_world(tmp_path):
 def endpoint():
     with FakeEndpoint() as server:
         yield server
+
+
+@pytest.fixture
+def room(monkeypatch):
+    """Within `room(size)`, the disk is as good as full for any file of that size."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python would keep a compiled file that the limit cut short
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @dataclass

@@ -15,6 +15,7 @@ from dreamenv.agents.chat import ChatAgent
 from dreamenv.agents.loop import Script
 from dreamenv.agents.players import Function
 from dreamenv.agents.user_code import load_agent
+from dreamenv.core.errors import BadReply
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import write_trajectories
 
@@ -198,3 +199,15 @@ def test_a_badly_named_agent_is_refused(name, cause, monkeypatch):
     Path("broken.py").write_text("\n1 / 0")
     with pytest.raises(InputError, match=cause):
         load_agent(name)
+
+
+@pytest.mark.parametrize(("error", "is_outage"), [(SimulatorError("It is down."), True), (BadReply("no good"), False)])
+def test_an_outage_while_the_state_is_checked_is_an_outage(error, is_outage):
+    def fail(messages):
+        raise error
+
+    task = {"name": "t", "instruction": "Go.", "checks": [{"state": {"read": call("get"), "contains": "x"}}]}
+    run = asyncio.run(
+        attempt(lambda instruction, tools, step: "Done.", simulate(ScriptedModel(fail), tasks=[task]), "t")
+    )
+    assert "could not be made" in run.meta["failure"] and run.meta["outage"] == is_outage

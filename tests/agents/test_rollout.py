@@ -1,6 +1,5 @@
 import asyncio
 import json
-import resource
 import runpy
 import signal
 import subprocess
@@ -148,19 +147,12 @@ def test_a_killed_run_resumes_in_the_same_world(cli, endpoint):
     assert not list(Path().glob("*-wal"))
 
 
-def test_a_full_disk_loses_nothing(monkeypatch):
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python would keep a compiled file that the limit cut short
-
+def test_a_full_disk_loses_nothing(room):
     async def wordy(instruction, tools, step):
         return "word " * 10_000
 
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (180_000, limits[1]))
-    try:
-        with pytest.raises(InputError, match="cannot be written"):
-            roll(wordy, seeds=range(6), jobs=3)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with room(180_000), pytest.raises(InputError, match="cannot be written"):
+        roll(wordy, seeds=range(6), jobs=3)
     assert roll(wordy, seeds=range(6)).added == 3
     assert saved("seed") == [(seed,) for seed in range(6)]
 
@@ -269,7 +261,7 @@ def test_a_crash_scores_zero_and_is_reported(cli, endpoint):
         (["shop.yaml", "bare.yaml"], "bare.yaml: has no tasks"),
         (["shop.yaml", "--task", "tusk"], "Did you mean 'task'"),
         (["shop.yaml", "-o", "shop.yaml"], "is also an input"),
-        (["shop.yaml", "-o", "empty"], "cannot be written"),
+        (["shop.yaml", "-o", "empty"], "is a folder"),
         (["shop.yaml", "--store", OUTPUT], "both the output and the store"),
         (["shop.yaml", "--store", "agent.py"], "cannot be used as a store"),
     ],

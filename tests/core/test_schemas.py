@@ -74,3 +74,11 @@ def test_whatever_is_made_is_valid(text, schema):
     assert (content is None) == bool(misfit(schema, text))
     if content is not None:
         assert violation(schema, json.loads(json.dumps(content, allow_nan=False))) is None
+
+
+def test_a_pattern_that_would_take_for_ever_refuses_nothing(monkeypatch):
+    monkeypatch.setattr("dreamenv.core.schemas.PATTERN_SECONDS", 0.01)
+    assert violation({"pattern": "^(a|a)+$"}, "a" * 60 + "!") is None
+    monkeypatch.undo()
+    assert violation({"pattern": "(a{9999}){9999}"}, "b") is None
+    assert violation({"pattern": "^a+$"}, "b") == "'b' does not match '^a+$'"

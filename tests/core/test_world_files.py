@@ -7,6 +7,7 @@ from support import ROOT
 
 import dreamenv
 from dreamenv import InputError, World
+from dreamenv.core import yamlfile
 from dreamenv.core.trajectory import read_trajectories
 from dreamenv.core.yamlfile import dump_yaml, read_yaml
 
@@ -38,7 +39,12 @@ def load(text):
         ("", "w.yaml: should hold"),
         (CLEAN.encode("utf-16"), "w.yaml: is not UTF-8"),
         ("domain: mcp\nstate: " + "[" * 101, "nests over 100"),
-        ("domain: mcp\nstate: &a [*a]\n", "nested too deeply"),
+        ("domain: mcp\ntools: [{name: a, inputSchema: &a {items: *a}}]", "nests over 100"),
+        (f"a: &a {'[' * 60}{']' * 60}\nb: {'[' * 60}*a{']' * 60}", "w.yaml:2: .*nests over 100"),
+        ("domain: mcp\ntools: [{name: a, inputSchema: {default: !!binary aGk=}}]", "w.yaml:2: not valid YAML"),
+        ("version: 1\ndomain:\xa0mcp\nstate: x\n", "no-break space"),
+        ("domain: !!bool maybe", "does not fit its tag"),
+        ("domain: mcp\nstate: &a [*a]\n", "nests over 100"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40)),
             "aliases expand",
@@ -49,6 +55,24 @@ def load(text):
 def test_a_mistake_is_reported_with_its_place(text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+def test_too_many_values_are_refused_before_any_is_built(monkeypatch):
+    monkeypatch.setattr(yamlfile, "MAX_VALUES", 50)
+    with pytest.raises(InputError, match="over 50 values"):
+        load(f"domain: mcp\nstate: {[1] * 50}")
+
+
+PIECES = ["\n", "  ", *"[]{}'#x1~", "*a", "<<", "---"]
+PIECES += [f"{mark} " for mark in (*"-:?,", "&a", "!!int", "!!bool", "!!map", "!!set", "!!timestamp", "!!merge")]
+
+
+@given(st.sampled_from(sorted(World.model_fields)), st.lists(st.sampled_from(PIECES), max_size=8))
+def test_any_yaml_is_a_world_or_an_input_error(field, pieces):
+    try:
+        assert load(f"{field}: {''.join(pieces)}\ndomain: mcp").pipeline.content
+    except InputError as error:
+        assert str(error).startswith("w.yaml")
 
 
 def test_a_missing_world_suggests_the_near_miss():
@@ -71,6 +95,16 @@ def test_any_text_survives_a_world_file(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "round.yaml"
     path.write_text(dump_yaml({"domain": "swe", "files": {"a": text}}), encoding="utf-8")
     assert read_yaml(World, path).files == {"a": text}
+
+
+def test_half_a_surrogate_pair_can_be_written():
+    assert dump_yaml({"state": "a\ud83d"}) == "state: a?\n"
+
+
+def test_an_array_of_trajectories_is_named_as_the_trouble():
+    Path("t.jsonl").write_text('[\n{"domain": "mcp", "turns": []}]')
+    with pytest.raises(InputError, match="is an array"):
+        list(read_trajectories(Path("t.jsonl")))
 
 
 def test_a_line_separator_does_not_split_a_trajectory():

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sample_logs import SAMPLES, chat
 
 from dreamenv import Observation, Trajectory, Turn
+from dreamenv.core import files
 from dreamenv.core.trajectory import read_trajectories
 from dreamenv.domains import find_domain
-from dreamenv.record import salvage
 from dreamenv.record.export import WRITERS, write_export
 from dreamenv.record.logs import read_log
 
@@ -55,7 +55,7 @@ def test_a_title_above_a_document_costs_nothing():
 
 
 def test_a_line_over_the_limit_is_skipped(monkeypatch):
-    monkeypatch.setattr(salvage, "MAX_CHARACTERS", 500)
+    monkeypatch.setattr(files, "MAX_CHARACTERS", 500)
     found, warnings = read("\n".join([LINES[0], json.dumps(chat(("get", "x" * 2000))), "{", LINES[1]]))
     assert found == ["r0", "r1"] and [warning[:11] for warning in warnings] == ["log.json:2:", "log.json:3:"]
 

@@ -102,3 +102,7 @@ def test_prepare_writes_four_files_and_says_what_it_dropped(cli):
     assert [one.meta["source"] for one in parts["eval"]] == ["app-1"] * 10
     assert sum(len(parts[pool]) for pool in ("cpt", "sft", "rl")) == 30
     assert cli(*command).code == 2
+
+
+def test_a_split_is_named_in_any_case():
+    assert Split.model_validate({"by": "Trajectory"}).by == "trajectory"

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from support import call, counting_model, last_prompt, read, simulate, sources
 
-from dreamenv import InputError, Reply, ScriptedModel, SimulatorError
+from dreamenv import InputError, Observation, Reply, ScriptedModel, SimulatorError, Turn
+from dreamenv.simulate.store import Store
 
 GET, OTHER, PUT = call("get", id="a"), call("get", id="b"), call("put", id="a")
 TOOLS = [read("get"), {"name": "put"}]
@@ -153,3 +154,9 @@ def test_the_blocking_api_works_inside_a_running_loop():
         return simulate().episode().step(GET).text
 
     assert asyncio.run(notebook()) == "guess 1"
+
+
+def test_a_store_gives_back_the_actions_of_reads_in_the_first_state():
+    store, turn = Store(), Turn(action=call("get"), observation=Observation(text="1"))
+    store.put("scope", "key", turn, "")
+    assert [found.action for _, found in store.reads("scope", [""])] == [turn.action]

@@ -12,7 +12,7 @@ from dreamenv.core.protocols import Environment, Model
 from dreamenv.core.tasks import Task
 from dreamenv.core.trajectory import Trajectory
 from dreamenv.core.world import World
-from dreamenv.evaluate.verify import JUDGE_FAILED, Score, require_judge
+from dreamenv.evaluate.verify import Score, Unscored, require_judge
 from dreamenv.simulate.episode import AsyncEpisode
 from dreamenv.simulate.faults import Declared, Faulty
 from dreamenv.simulate.simulator import Simulator
@@ -80,14 +80,18 @@ async def attempt(
             meta |= vars(Score(0.0, False, reasons=[f"The agent crashed: {meta['crash']}."]))
         else:
             meta["answer"] = ended or ""
-            if (score := await referee.score(task, ended, judge)).reward is None:
-                # A check that cannot be made is this task's own trouble, whereas all share the judge.
-                meta |= {"failure": score.reasons[0], "outage": score.reasons[0].startswith(JUDGE_FAILED)}
+            if isinstance(score := await referee.score(task, ended, judge), Unscored):
+                meta |= {"failure": score.reasons[0], "outage": score.is_outage}
             else:
                 meta |= vars(score)
     finally:
         await environment.close()
     return run.model_copy(update={"screen": screen, "turns": referee.turns, "meta": meta})
+
+
+def outages_to_stop(in_flight: int) -> int:
+    """As many attempts as are made at once must meet an outage in a row to stop a run, within bounds."""
+    return min(max(in_flight, 4), 64)
 
 
 def find_task(world: World, task: Task | str) -> Task:

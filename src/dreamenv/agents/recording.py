@@ -1,19 +1,19 @@
 """Recording episodes of a real environment into a file that survives being killed."""
 
-import json
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from dreamenv.agents.loop import run_agent
 from dreamenv.core.concurrency import run_workers
-from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Agent, Environment
 from dreamenv.core.trajectory import Trajectory, read_trajectories
 from dreamenv.core.world import World
 from dreamenv.domains import Domain
-from dreamenv.record.secrets import mask
+from dreamenv.record.appending import appending, only_run
+
+__all__ = ["Take", "appending", "record"]
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ async def record(
             save(await take(seed))
 
     with ExitStack() as stack:
+        stack.enter_context(only_run(output))
         append, crew = stack.enter_context(appending(output)), None
         done = {run.meta.get("seed") for run in read_trajectories(output) if run.meta.get("setup") == setup}
         pending = (seed for seed in seeds if seed not in done)
@@ -98,48 +99,3 @@ async def record(
 
             crew = stack.enter_context(hire(ray, lambda: recorder, concurrency))
         await run_workers(work, concurrency)
-
-
-@contextmanager
-def appending(path: Path) -> Iterator[Callable[[Trajectory], None]]:
-    """A function that masks a trajectory's secrets and adds it to the file in one write."""
-
-    def append(trajectory: Trajectory) -> None:
-        with _writing(path):
-            # If the disk has room again, a line that it cut short is finished first, so that only the last is torn.
-            unwritten.extend(mask(trajectory)[0].to_line().encode())
-            while unwritten:
-                del unwritten[: file.write(unwritten)]
-
-    unwritten = bytearray()
-    with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _drop_torn_line(path)
-        file = path.open("ab", buffering=0)
-    with file:
-        yield append
-
-
-def _drop_torn_line(path: Path) -> None:
-    if not path.exists():
-        return
-    with path.open("rb+") as file:
-        last = written = b""
-        for last in file:
-            written = last.removeprefix(b"\xef\xbb\xbf").strip() or written
-        if not written.startswith(b'{"version": '[: len(written)]):
-            raise InputError(f"{path}: is not a recording, so nothing is added to it. Choose another file with -o.")
-        if last.strip() and not last.endswith(b"\n"):
-            try:
-                json.loads(last)
-                file.write(b"\n")
-            except ValueError:
-                file.truncate(file.tell() - len(last))
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

@@ -49,7 +49,7 @@ def from_dir(folder: Path, domain: str, skip: Collection[Path] = ()) -> World:
         ignores = ignores + _ignores(directory, directory / ".gitignore")
         prefix = "" if directory == root else f"{_name(directory, root)}/"
         try:
-            entries = [entry for entry in sorted(directory.iterdir()) if entry not in skip]
+            entries = [entry for entry in sorted(directory.iterdir()) if not _is_skipped(entry, skip)]
         except OSError as error:
             if directory == root:
                 raise InputError(f"{folder}: cannot be read: {error.strerror}.") from None
@@ -83,6 +83,13 @@ def from_dir(folder: Path, domain: str, skip: Collection[Path] = ()) -> World:
         root="/workspace",
         left_out=dict(sorted(left_out.items())),
         files=dict(sorted(files.items())),
+    )
+
+
+def _is_skipped(entry: Path, skip: Collection[Path]) -> bool:
+    """With its lock and any draft that a killed run left."""
+    return any(
+        entry == path or str(entry).startswith(str(path.with_name(f".{path.name}."))) for path in skip if path.name
     )
 
 

@@ -12,7 +12,7 @@ from dreamenv.core.files import validate
 from dreamenv.core.outcomes import is_passing
 from dreamenv.core.protocols import Environment
 from dreamenv.core.schemas import misfit
-from dreamenv.core.trajectory import Trajectory, Turn, write_trajectories
+from dreamenv.core.trajectory import Trajectory, Turn
 from dreamenv.core.world import Annotations, Tool, World
 from dreamenv.domains import find_domain
 from dreamenv.record.secrets import mask
@@ -57,9 +57,7 @@ def from_mcp(description: str, tools: Sequence[Tool], run: Trajectory, target: P
         fields |= {"shared_start": True, "traces": [traces_file(target).name]}
     masked, secrets = mask(run.model_copy(update={"meta": fields}))
     world = validate(World, masked.meta, "the server's tools")
-    if run.turns:
-        write_trajectories(traces_file(target), [masked.model_copy(update={"meta": {}})])
-    write_world(target, world, ADVICE)
+    write_world(target, world, ADVICE, [masked.model_copy(update={"meta": {}})] if run.turns else ())
     return secrets
 
 

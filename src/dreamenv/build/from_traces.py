@@ -12,7 +12,7 @@ from dreamenv.build.writing import write_world
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import validate
 from dreamenv.core.schemas import violation
-from dreamenv.core.trajectory import Trajectory, Turn, write_trajectories
+from dreamenv.core.trajectory import Trajectory, Turn
 from dreamenv.core.world import Tool, World
 from dreamenv.domains import NAMES, Domain, find_domain
 from dreamenv.domains.tools import SHELL_TOOL
@@ -63,10 +63,9 @@ def from_trajectories(runs: Sequence[Trajectory], target: Path, domain: Domain) 
     # Recordings that dreamenv made with a domain's own tools need no list, and SWE's file tools stay exact.
     if domain.calls_tools and not (domain.tools and all("start" in r.meta and not declared_tools(r) for r in runs)):
         fields |= {"atomic_errors": start.atomic_errors, **_tools(runs, domain)}
-    world = World.model_validate(fields)
+    world = validate(World, fields, "the recordings' world")
     slim = (run.model_copy(update={"meta": {k: v for k, v in run.meta.items() if k == "source"}}) for run in runs)
-    write_trajectories(traces_file(target), slim)
-    write_world(target, world, TOOL_ADVICE if domain.calls_tools else ADVICE)
+    write_world(target, world, TOOL_ADVICE if domain.calls_tools else ADVICE, slim)
     return world
 
 

@@ -74,7 +74,6 @@ def fidelity(
 
     from dreamenv.cli.stepping import read_actions
     from dreamenv.core.trajectory import Observation, Trajectory, Turn
-    from dreamenv.core.world import find_world
     from dreamenv.evaluate.fidelity import Fidelity, Plan
     from dreamenv.record.logs import Importer
     from dreamenv.simulate.simulator import load
@@ -89,10 +88,10 @@ def fidelity(
     model = options.open()
     simulator = None if own_starts else load(given[0], model)
     inputs = [*traces, *(replay or ()), *([script] if script else ())]
-    if simulator:
-        world_file = find_world(given[0])
-        inputs += [world_file, *(world_file.parent / name for name in simulator.world.traces)]
-    _protect(inputs, store, [path for path in (output, html) if path], force)
+    inputs += simulator.files if simulator else ()
+    # So that a run which is stopped can go on without paying for its answers again.
+    unfinished = Path(f"{output}.unfinished") if output and not store else None
+    _protect(inputs, store or unfinished, [path for path in (output, html) if path], force)
 
     plan = Plan(
         modes=("stepwise", "free") if stepwise is None else ("stepwise",) if stepwise else ("free",),
@@ -117,14 +116,17 @@ def fidelity(
         finally:
             await model.aclose()
 
-    with closing(Store(store)) as kept:
+    with closing(Store(store or unfinished, write_ahead=bool(unfinished))) as kept:
         with working("Reading the recordings"):
             check = Fidelity(simulator or model, runs, plan, replay=replayed, store=kept, warn=tell)
         findings = asyncio.run(measure(check))
     _present(check, findings, as_json, html)
+    if unfinished:
+        unfinished.unlink(missing_ok=True)
 
 
 def _protect(inputs: list[Path], store: Path | None, outputs: list[Path], force: bool) -> None:
+    from dreamenv.core.files import require_file
     from dreamenv.record.logs import protect_inputs
 
     written = [*outputs, *([store] if store else ())]
@@ -132,8 +134,7 @@ def _protect(inputs: list[Path], store: Path | None, outputs: list[Path], force:
         raise InputError("-o, --html and --store each need a file of their own.")
     for path in written:
         protect_inputs(path, inputs)
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder. Name a file.")
+        require_file(path)
     for path in outputs:
         require_new(path, force)
 

@@ -1,7 +1,6 @@
 """`dreamenv prepare`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +20,7 @@ def prepare(
     force: Force = False,
 ) -> None:
     """Filter trajectories, remove duplicates, and split them for training and evaluation."""
-    from dreamenv.core.files import replacing
+    from dreamenv.core.files import replacing_together, require_file
     from dreamenv.core.trajectory import Trajectory, read_trajectories
     from dreamenv.core.yamlfile import read_yaml
     from dreamenv.record.logs import protect_inputs
@@ -35,16 +34,20 @@ def prepare(
 
     def read() -> Iterator[Trajectory]:
         for trace in traces:
+            require_file(trace)  # it is read twice
             try:
                 yield from read_trajectories(trace)
             except InputError as error:
                 raise InputError(f"{error} `dreamenv import` converts other logs, and salvages damaged ones.") from None
 
-    with ExitStack() as stack, working("Preparing") as progress:
-        files = {part: stack.enter_context(replacing(path)) for part, path in paths.items()}
+    with replacing_together() as opened, working("Preparing") as progress:
+        files = {part: opened(path) for part, path in paths.items()}
         for number, (part, run) in enumerate(assign(read, rule, counts), 1):
             files[part].write(run.to_line())
             progress(f"Kept {number} trajectories")
+        if not counts.trajectories:
+            why = "".join(f" Dropped, {reason}: {count}." for reason, count in counts.dropped.most_common())
+            raise InputError(f"No trajectory is left to train on, so nothing was written.{why}")
 
     show(f"Trajectories (and turns to predict) in {output}:")
     show(" " * 10 + "".join(f"{part:>18}" for part in SPLITS))

@@ -14,7 +14,7 @@ from dreamenv.cli.stepping import (
     NoFaults,
     control,
     read_actions,
-    require_other_file,
+    require_room_for_episode,
     step_and_show,
     take_step,
     with_instruction,
@@ -39,7 +39,7 @@ def run(
     """Run a file of actions and print each observation."""
     with options.load(world, store) as simulator:
         if save:
-            require_other_file(save, [actions, store, *simulator.files])
+            require_room_for_episode(save, [actions, store, *simulator.files])
         lines = read_actions(actions, simulator.domain, instructed=True)
         episode = simulator.resume(resume) if resume else simulator.episode(seed)
         control(simulator, episode, faults, no_faults, instructions)

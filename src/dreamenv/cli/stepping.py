@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,6 +44,20 @@ def require_other_file(output: Path, inputs: Iterable[Path | None]) -> None:
     for path in filter(None, inputs):
         if output.resolve() == path.resolve():
             raise InputError(f"{output}: is also an input. Save to another file.")
+
+
+def require_room_for_episode(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Saving may replace an earlier episode, but nothing else."""
+    from dreamenv.core.files import require_file
+    from dreamenv.core.trajectory import read_trajectories
+
+    require_other_file(path, inputs)
+    require_file(path)
+    with suppress(InputError):
+        runs = list(islice(read_trajectories(path), 2)) if path.exists() else []
+        if len(runs) < 2 and all({"world", "seed"} <= run.meta.keys() and "ending" not in run.meta for run in runs):
+            return
+    raise InputError(f"{path}: exists already, and is not one saved episode. Save to another file.")
 
 
 def parse_fault(text: str, simulator: "Simulator") -> "Fault":

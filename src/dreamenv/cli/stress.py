@@ -39,11 +39,17 @@ def stress(
     from dreamenv.agents.stress import stress
     from dreamenv.simulate.blocking import wait
 
+    found: list[Failure] = []
+
+    def keep(failures: "list[Failure]") -> None:
+        found[:] = failures
+
     # What the agent prints is not a result.
-    with options.load(world, store) as simulator, redirect_stdout(sys.stderr):
-        agent, judge = options.open_agent(), options.open_judge()
+    with options.load(world, store) as simulator:
+        with redirect_stdout(sys.stderr):
+            agent, judge = options.open_agent(), options.open_judge()
         try:
-            with progress("Trying the agent with no faults") as update:
+            with redirect_stdout(sys.stderr), progress("Trying the agent with no faults") as update:
                 report = stress(
                     agent,
                     simulator,
@@ -55,8 +61,14 @@ def stress(
                     budget=budget,
                     concurrency=options.concurrency,
                     judge=judge,
-                    on_progress=lambda made, found: update(f"Attempts: {made} of at most {budget}. Failures: {found}"),
+                    on_progress=lambda made, count: update(f"Attempts: {made} of at most {budget}. Failures: {count}"),
+                    on_failures=keep,
                 )
+        except KeyboardInterrupt:
+            for number, failure in enumerate(found, 1):
+                _show(number, failure, simulator.domain)
+            tell(f"Stopped. Failures so far: {len(found)}.")
+            raise
         finally:
             wait(agent.aclose())
             if judge:
@@ -74,6 +86,7 @@ def stress(
 
 
 def _show(number: int, failure: "Failure", domain: "Domain") -> None:
+    failure = failure.masked()
     size = len(failure.faults)
     under = f"{size} fault{'s' * (size > 1)}" if size else "no faults"
     mark = f" ({failure.status})" if failure.status != "no faults" else ""
@@ -102,6 +115,8 @@ def _summary(report: "Report") -> str:
     reached = report.depth_reached
     if report.unscored and sum(report.unscored.values()) == report.attempts:
         covered = "None could be scored."
+    elif report.outage:
+        covered = "It stopped early, since attempt after attempt could not be scored."
     elif report.failures and not any(failure.faults for failure in report.failures) and reached == report.depth:
         covered = "Faults were tried only where the agent passes without them."
     elif reached is None:

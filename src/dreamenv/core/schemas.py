@@ -4,15 +4,21 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+import regex
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
+from jsonschema.protocols import Validator
+from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from dreamenv.core.errors import InputError
+from dreamenv.core.written import compilable
+
+PATTERN_SECONDS = 2
 
 _WRAPPERS = (["result"], ["content"])
 """The MCP SDK declares a bare value as {"result": ...}, and the filesystem server its text as {"content": ...}."""
@@ -27,20 +33,37 @@ def check_schema(schema: dict[str, Any]) -> None:
         validator_for(schema, Draft202012Validator).check_schema(schema, format_checker=None)  # type: ignore[call-arg]
     except SchemaError as error:
         raise ValueError(f"not a valid JSON Schema at {error.json_path}: {error.message}") from None
+    except RecursionError:
+        raise ValueError("the schema is nested too deeply") from None
 
 
 def violation(schema: dict[str, Any], value: Any) -> str | None:
     """How `value` breaks `schema`, if it does."""
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    validator = _timed(validator_for(schema, Draft202012Validator))(schema, registry=Registry())
     try:
         error = best_match(validator.iter_errors(value))
     except Unresolvable as unresolved:
         raise InputError(f"A tool's schema refers to '{unresolved.ref}', which is not inside it. Inline it.") from None
-    except (re.error, RecursionError):
+    except (re.error, TimeoutError, RecursionError):
         return None  # a pattern or a cycle that we cannot follow is no ground for rejecting a call
     if error is None:
         return None
     return f"{'.'.join(map(str, error.absolute_path))}: {error.message}" if error.absolute_path else error.message
+
+
+@cache
+def _timed(dialect: type[Validator]) -> Any:
+    """`re` has no time limit, and a careless pattern can take years over one argument."""
+
+    def pattern(validator: Validator, wanted: str, value: Any, schema: object) -> Iterator[ValidationError]:
+        try:
+            fits = not isinstance(value, str) or regex.search(compilable(wanted), value, timeout=PATTERN_SECONDS)
+        except ValueError as error:
+            raise re.error(str(error)) from None
+        if not fits:
+            yield ValidationError(f"{value!r} does not match {wanted!r}")
+
+    return extend(dialect, {"pattern": pattern})  # type: ignore[no-untyped-call]
 
 
 def structured_content(schema: dict[str, Any], text: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, RootModel
 
+from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_records, validate, write_text
 
 Source = Literal["fault", "contract", "known", "model", "real"]
@@ -139,6 +140,8 @@ class Trajectory(Record):
 
 def read_trajectories(path: Path) -> Iterator[Trajectory]:
     for place, record in read_records(path):
+        if isinstance(record, list):
+            raise InputError(f"{place}: is an array. Put each trajectory on a line, as `dreamenv import` does.")
         yield validate(Trajectory, record, place)
 
 

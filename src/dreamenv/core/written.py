@@ -1,6 +1,7 @@
 """What the parts of a world file share, since people write them."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any
 
 import regex
@@ -20,7 +21,8 @@ class Written(Record):
         return {name: value for name, value in data.items() if value is not None or name not in cls.model_fields}
 
 
-def _compilable(pattern: str) -> str:
+@lru_cache(maxsize=1024)
+def compilable(pattern: str) -> str:
     # A search has a time limit but compiling has none, and `regex` writes out each counted repeat.
     counts = [(after, max(int(count), 1)) for after, count in regex.findall(r"(\)\s*)?\{\s*(\d{1,30})", pattern)]
     nested = math.prod(count for after_group, count in counts if after_group)
@@ -33,4 +35,4 @@ def _compilable(pattern: str) -> str:
     return pattern
 
 
-Pattern = Annotated[str, Field(min_length=1), AfterValidator(_compilable)]
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(compilable)]

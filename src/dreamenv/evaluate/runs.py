@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import read_records, validate
+from dreamenv.core.files import read_records, require_file, validate
 from dreamenv.core.trajectory import Trajectory, digest
 from dreamenv.evaluate.bench.results import UNKNOWN
 from dreamenv.evaluate.bench.scores import read_outcomes
@@ -64,6 +64,7 @@ def read_run(path: Path, mode: Mode = "stepwise") -> Run:
     """Of whichever kind its content shows. `mode` says which steps of a fidelity run to take."""
     if path.is_dir():
         return _benchmark(path)
+    require_file(path)  # it is read twice
     place, first = next(read_records(path), (None, None))
     if place is None:
         raise InputError(f"{path}: is empty.")

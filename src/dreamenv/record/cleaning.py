@@ -20,8 +20,7 @@ def reason_to_drop(run: Trajectory, domain: Domain) -> str | None:
         return "under two turns"
     if any(turn.observation.origin == "generated" for turn in run.turns):
         return "simulated"
-    start: Any = run.meta.get("start") or {}
-    declared = {tool["name"] for tool in start.get("tools", ())} if "tools" not in start.get("inferred", ()) else set()
+    declared = _declared_names(run.meta.get("start"))
     if domain.calls_tools and declared and any(turn.action.name not in declared for turn in run.turns):
         return "calls an undeclared tool"
     if isinstance(domain, Gui):
@@ -29,6 +28,16 @@ def reason_to_drop(run: Trajectory, domain: Domain) -> str | None:
         if not all(map(str.strip, screens)) or (len(screens) > STUCK and len(set(screens)) == 1):
             return "broken GUI run"
     return None
+
+
+def _declared_names(start: Any) -> set[str]:
+    """Another tool's `start` may be anything, such as a time."""
+    match start:
+        case {"inferred": {"tools": _}}:
+            return set()
+        case {"tools": list(tools)}:
+            return {str(tool.get("name")) for tool in tools if isinstance(tool, dict)}
+    return set()
 
 
 def reasons_to_skip(run: Trajectory, domain: Domain) -> Iterator[str | None]:

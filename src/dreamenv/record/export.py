@@ -1,8 +1,6 @@
 """Writing trajectories as ATIF or as OpenAI-style chat logs, with a note that lets an import restore the rest."""
 
 import json
-import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import write_text
+from dreamenv.core.files import drafting, validate, write_text, writing
 from dreamenv.core.trajectory import Action, Observation, Trajectory, digest
 from dreamenv.record.formats.base import Log, Step
 
@@ -90,14 +88,14 @@ def _note(run: Trajectory) -> dict[str, Any]:
         facts = turn.observation.model_dump(exclude={"text"}, exclude_defaults=True)
         if facts := facts if _is_call(turn.action) else {**facts, "wrapped": True}:
             calls[f"call_{number}"] = facts
-    return {**run.model_dump(exclude={"turns"}, exclude_defaults=True), "calls": calls}
+    return {"version": run.version, **run.model_dump(exclude={"turns"}, exclude_defaults=True), "calls": calls}
 
 
 def restore(log: Log) -> Log:
     """An exported log as it was. Above all, a generated observation must not come back as a recorded one."""
     note = dict(log.exported)
-    calls = note.pop("calls")
-    run = Trajectory(**note, turns=[])
+    calls = note.pop("calls", None)
+    run = validate(Trajectory, {**note, "turns": []}, "its dreamenv note")
 
     def unwrap(step: Step) -> Step:
         if step.problem or step.text is None:
@@ -131,12 +129,7 @@ def write_export(output: Path, records: Iterable[dict[str, Any]]) -> None:
 def _write_folder(output: Path, texts: Iterable[str]) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output}: exists and is not an empty folder. Choose another name with -o.")
-    draft = output.resolve().with_name(f".{output.resolve().name}.{os.getpid()}.tmp")
-    try:
+    with writing(output), drafting(output) as draft:
+        draft.mkdir()
         for number, text in enumerate(texts, 1):
-            write_text(draft / f"{number:06}.json", [text, "\n"])
-        draft.replace(output.resolve())
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+            (draft / f"{number:06}.json").write_text(f"{text}\n", encoding="utf-8", newline="\n")

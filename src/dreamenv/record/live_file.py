@@ -1,14 +1,13 @@
 """A trajectory that is whole in its file after every turn, for a process that may be killed at any time."""
 
-import fcntl
 import json
 import os
 from pathlib import Path
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import Trajectory, Turn
+from dreamenv.record.appending import locked
 from dreamenv.record.secrets import mask
 
 _END = b"]}\n"
@@ -43,20 +42,15 @@ class LiveFile:
         self._run = self._run.model_copy(update={"from_start": False, "turns": []})
 
     def _save(self, turn: Turn | None) -> None:
-        try:
-            self._path.touch()
-            with self._path.open("rb+", buffering=0) as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                size = file.seek(0, os.SEEK_END)
-                if size != self._ends:  # another session is recording, and perhaps writing
-                    self._begin_another()
-                if not self._run.turns:
-                    self._begins = size
-                if turn or self._run.turns:
-                    offset, data = self._change(turn)
-                    self._ends = _replace_from(file.fileno(), offset, data)
-        except OSError as error:
-            raise InputError(f"{self._path}: cannot be written: {error.strerror}.") from None
+        with locked(self._path) as file:
+            size = file.seek(0, os.SEEK_END)
+            if size != self._ends:  # another session is recording, and perhaps writing
+                self._begin_another()
+            if not self._run.turns:
+                self._begins = size
+            if turn or self._run.turns:
+                offset, data = self._change(turn)
+                self._ends = _replace_from(file.fileno(), offset, data)
 
     def _change(self, turn: Turn | None) -> tuple[int, bytes]:
         """Where the file changes, and what it holds from there on."""

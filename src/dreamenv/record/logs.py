@@ -8,12 +8,12 @@ from itertools import chain
 from pathlib import Path
 
 from dreamenv.core.errors import InputError, near_miss
-from dreamenv.core.files import validate
+from dreamenv.core.files import Damage, validate
 from dreamenv.core.trajectory import Trajectory
 from dreamenv.domains import Domain
 from dreamenv.record.formats import FORMATS
 from dreamenv.record.formats.base import MALFORMED, Entry, Format, Log, SpreadFormat, complaint, has
-from dreamenv.record.salvage import Damage, read_entries
+from dreamenv.record.salvage import read_entries
 from dreamenv.record.secrets import mask
 from dreamenv.record.spool import Spool
 from dreamenv.record.stretches import Omissions, recheck, stretches

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dreamenv.core.trajectory import Record, Trajectory, Version, digest
 from dreamenv.domains import NAMES, Domain, find_domain
@@ -28,6 +28,11 @@ class Split(Record):
     train: list[str] = []
     """Patterns that never are, unless `eval` names them too."""
     held_out_programs: list[str] = []
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _in_any_case(cls, by: object) -> object:
+        return by.lower() if isinstance(by, str) else by
 
     def holds_out(self, run: Trajectory) -> bool:
         name = f"{run.domain}/{run.meta.get('source', '')}".lower()

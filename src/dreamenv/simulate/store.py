@@ -65,7 +65,8 @@ class Store:
             scope,
             key,
             read_in_state,
-            json.dumps(turn.action.root),
+            # Only a read's action is looked at again, and another may be a login.
+            json.dumps(None if read_in_state is None else turn.action.root),
             turn.observation.text,
             turn.observation.is_error,
         )

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dreamenv.agents.attempt import outages_to_stop
 from dreamenv.agents.players import AnyAgent, as_player
 from dreamenv.agents.rollout.ledger import Ledger, Summary, open_ledger
 from dreamenv.agents.rollout.named import NamedAgent
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
 __all__ = ["Outage", "Summary", "async_rollout", "rollout"]
 
 TRIES = 3
-FEWEST_FAILURES, MOST_FAILURES = 4, 64
-"""As many attempts as are in flight must fail in a row to stop a run, within these bounds."""
 
 Worlds = str | Path | Iterable[str | Path]
 
@@ -108,7 +107,7 @@ async def _work_through(ledger: Ledger, stage: "Stage | RemoteStage", jobs: int,
                 failing.clear()
             elif run.meta["outage"]:
                 failing.add((job.scene.key, job.task, job.member))
-                if len(failing) >= min(max(jobs, FEWEST_FAILURES), MOST_FAILURES):
+                if len(failing) >= outages_to_stop(jobs):
                     raise Outage(failure)
             if failure and not again:
                 ledger.give_up(failure)

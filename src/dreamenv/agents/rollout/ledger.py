@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from dreamenv.agents.recording import appending
 from dreamenv.agents.rollout.plan import Entry, Job, Scene
 from dreamenv.agents.rollout.stage import Cast
 from dreamenv.core.errors import InputError
 from dreamenv.core.files import read_records, validate
 from dreamenv.core.trajectory import Record, Trajectory, Version
 from dreamenv.evaluate.statistics import Estimate, Tally
+from dreamenv.record.appending import appending, only_run
 
 MESSAGES_KEPT = 20
 
@@ -160,22 +159,13 @@ class Ledger:
 
 @contextmanager
 def open_ledger(path: Path, cast: Cast, entries: Sequence[Entry], seeds: Sequence[int], group: int) -> Iterator[Ledger]:
-    lock = FileLock(path.resolve().parent / f".{path.resolve().name}.lock", timeout=0)
     try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{path}: another run is writing it. Wait, or choose another file with -o.") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
-    try:
-        with appending(path) as append, closing(sqlite3.connect("")) as done:
+        with only_run(path), appending(path) as append, closing(sqlite3.connect("")) as done:
             ledger = Ledger(append, done, entries, seeds, group)
             ledger.resume(path, cast)
             yield ledger
     except sqlite3.Error as error:
         raise InputError(f"Cannot keep a temporary list of attempts: {error}. Point TMPDIR at more room.") from None
-    finally:
-        lock.release()
 
 
 def _note(counts: Counter[str], message: str) -> None:

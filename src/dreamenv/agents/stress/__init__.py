@@ -46,10 +46,12 @@ async def async_stress(
     real: Callable[[], Environment] | None = None,
     judge: Model | None = None,
     on_progress: Callable[[int, int], None] = lambda attempts, failures: None,
+    on_failures: Callable[[list[Failure]], None] = lambda failures: None,
 ) -> Report:
     """Try no faults, then those declared, then each of the `kinds` on each call, up to `depth` of them in a run.
 
     `budget` is a number of attempts. `real` makes a fresh environment to use instead of the simulation.
+    `on_failures` gets all that are known so far, each time they change.
     """
     player, seeds = as_player(agent), list(dict.fromkeys(seeds))
     chosen = {task.name: task for task in (find_task(world.world, given) for given in tasks or world.world.tasks)}
@@ -64,7 +66,7 @@ async def async_stress(
         return await attempt(player, world, case.task, case.seed, faults=schedule, real=real, judge=judge)
 
     trials = Trials(run, budget, concurrency, lambda: on_progress(trials.made, len(search.failures)))
-    search = _Search(world, trials, chosen_kinds(kinds, world.domain), repeats, max(BATCH, concurrency))
+    search = _Search(world, trials, chosen_kinds(kinds, world.domain), repeats, max(BATCH, concurrency), on_failures)
     with suppress(OutOfBudget):
         await search.explore([Case(task, seed) for seed in seeds for task in chosen.values()], depth)
     return Report(
@@ -73,11 +75,21 @@ async def async_stress(
         depth=depth,
         depth_reached=search.reached,
         unscored=dict(trials.unscored),
+        outage=trials.is_down,
     )
 
 
 class _Search:
-    def __init__(self, world: Simulator, trials: Trials, kinds: Sequence[str], repeats: int, batch: int) -> None:
+    def __init__(
+        self,
+        world: Simulator,
+        trials: Trials,
+        kinds: Sequence[str],
+        repeats: int,
+        batch: int,
+        tell: Callable[[list[Failure]], None],
+    ) -> None:
+        self._tell = tell
         self._world, self._trials, self._kinds, self._repeats, self._batch = world, trials, kinds, repeats, batch
         self.failures: dict[str, Failure] = {}
         self.reached: int | None = None
@@ -140,6 +152,7 @@ class _Search:
         seeds = sorted({*(known.seeds if known else ()), case.seed})
         count = known.count + 1 if known else 1
         self.failures[_group(run)] = failure.model_copy(update={"seeds": seeds, "count": count})
+        self._tell(list(self.failures.values()))
         if not blows(run):
             self._hopeless.add(case.key)
         elif len(blows(run)) == 1:

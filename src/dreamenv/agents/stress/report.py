@@ -8,6 +8,7 @@ from dreamenv.agents.stress.schedules import fired, written
 from dreamenv.core.faults import Fault
 from dreamenv.core.trajectory import Record, Trajectory, Version
 from dreamenv.core.yamlfile import dump_yaml
+from dreamenv.record.secrets import mask
 
 
 class Failure(Record):
@@ -29,6 +30,12 @@ class Failure(Record):
         told: dict[str, Any] = {name: run.meta[name] for name in ("task", "seed", "reasons")}
         return cls(**told, status=status, note=note, faults=list(fired(run)), run=run)
 
+    def masked(self) -> Self:
+        """For showing. A fault on a call that held a secret needs it back before it fires."""
+        run, secrets = mask(self.run)
+        hidden = {"run": run, "faults": list(fired(run)), "reasons": run.meta["reasons"]}
+        return self.model_copy(update=hidden) if secrets else self
+
     @property
     def yaml(self) -> str:
         """To paste into the world, or into its task."""
@@ -44,6 +51,8 @@ class Report(Record):
     """Every schedule of this many faults was tried. None if the budget did not even cover the declared ones."""
     unscored: dict[str, int]
     """Why attempts got no score, and how many."""
+    outage: bool = False
+    """The search stopped early, since attempt after attempt could not be scored."""
 
     @property
     def passed(self) -> bool:
@@ -54,7 +63,7 @@ class Report(Record):
     def as_json(self) -> dict[str, Any]:
         failures = [
             {**failure.model_dump(), "faults": written(failure.faults), "run": json.loads(failure.run.to_line())}
-            for failure in self.failures
+            for failure in map(Failure.masked, self.failures)
         ]
         return {**self.model_dump(exclude={"failures"}), "passed": self.passed, "failures": failures}
 

@@ -15,7 +15,7 @@ from dreamenv.build.fiction.spec import Spec
 from dreamenv.build.fiction.themes import draw_spec
 from dreamenv.build.writing import write_world
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import replacing
+from dreamenv.core.files import replacing, writing
 from dreamenv.core.world import World
 from dreamenv.domains.database import read_about, seal
 from dreamenv.domains.search import index_pages
@@ -91,9 +91,7 @@ def invent(order: Order, spec: Spec | None = None) -> World:
 
 def _write(order: Order, content: bytes) -> None:
     """An old world file goes first and the new one comes last, so one never stands beside another's database."""
-    try:
+    with writing(order.world):
         order.world.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{order.world}: cannot be written: {error.strerror}.") from None
     with replacing(order.database) as file:
         file.buffer.write(content)

@@ -18,7 +18,7 @@ from dreamenv.build.vary.variant import Settings, Variant, make
 from dreamenv.build.workers import workers
 from dreamenv.build.writing import write_world
 from dreamenv.core.tasks import Task
-from dreamenv.core.trajectory import digest, write_trajectories
+from dreamenv.core.trajectory import digest
 from dreamenv.simulate.blocking import wait
 
 PATIENCE = 12
@@ -92,9 +92,7 @@ def _accept(variant: Variant, number: int, seed: Seed, contents: set[str], count
         marks.append(mark.model_copy(update=name))
     ledger.add(Entry(number=number, seed=seed.name, file=path.name if tasks else None, tasks=marks, dropped=dropped))
     if tasks:
-        if variant.runs:
-            write_trajectories(traces_file(path), variant.runs)
         world = variant.world.model_copy(
             update={"tasks": tasks, "traces": [traces_file(path).name] * bool(variant.runs)}
         )
-        write_world(path, world, ADVICE)
+        write_world(path, world, ADVICE, variant.runs)

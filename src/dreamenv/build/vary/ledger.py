@@ -1,11 +1,11 @@
 """A batch's folder and its account, `vary.jsonl`: the recipe, then a line for each world that was tried."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import json_or_none, read_text, validate, write_text
+from dreamenv.core.files import json_or_none, read_text, validate, write_text, writing
 from dreamenv.core.trajectory import Record, Version
 
 DUPLICATE = "a duplicate"
@@ -55,7 +55,8 @@ class Ledger:
         self.entries = self._read(bool(present)) if self.path.exists() and not force else {}
         for path, number in present.items():
             if force and path.is_file():
-                self._change(path.unlink)
+                with writing(path):
+                    path.unlink()
             elif number not in self.entries or not self.entries[number].file:
                 raise self._in_the_way(path)
         self.tidy()
@@ -68,12 +69,8 @@ class Ledger:
 
     def add(self, entry: Entry) -> None:
         """Before the world's files are written, so that none is ever there without its line."""
-
-        def append() -> None:
-            with self.path.open("a", encoding="utf-8", newline="\n") as file:
-                file.write(entry.model_dump_json() + "\n")
-
-        self._change(append)
+        with writing(self.path), self.path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(entry.model_dump_json() + "\n")
         self.entries[entry.number] = entry
 
     def tidy(self) -> None:
@@ -81,20 +78,17 @@ class Ledger:
         write_text(self.path, (line.model_dump_json() + "\n" for line in lines))
 
     def _read(self, has_worlds: bool) -> dict[int, Entry]:
-        # What follows the last line break was torn by a crash.
-        first, *lines = [json_or_none(line) for line in read_text(self.path).split("\n")[:-1] if line.strip()] or [None]
+        *whole, last = read_text(self.path).split("\n")
+        whole += [last] if json_or_none(last) else []  # or else it was torn by a crash
+        first, *lines = [json_or_none(line) for line in whole if line.strip()] or [None]
+        if isinstance(first, dict) and "recipe" in first:
+            validate(_Heading, first, f"{self.path}:1")
         if first != self._heading.model_dump():
             if not has_worlds and isinstance(first, dict) and first.keys() == _Heading.model_fields.keys():
                 return {}  # a batch that gave nothing
             raise self._in_the_way(self.path)
         entries = (validate(Entry, line, f"{self.path}:{number}") for number, line in enumerate(lines, 2))
         return {entry.number: entry for entry in entries}
-
-    def _change(self, change: Callable[[], None]) -> None:
-        try:
-            change()
-        except OSError as error:
-            raise InputError(f"{self.folder}: cannot be written: {error.strerror}.") from None
 
     @staticmethod
     def _in_the_way(path: Path) -> InputError:

@@ -3,12 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import replacing
+from dreamenv.core.files import replacing_together
 from dreamenv.core.trajectory import Turn
 from dreamenv.core.wire import MARKER
 from dreamenv.evaluate.bench.rows import SUFFIX
@@ -61,13 +60,10 @@ def row_for(pipeline: Pipeline, history: History, turn: Turn, window: int = WIND
 def write_rows(folder: Path, rows: Iterable[dict[str, Any]]) -> Counter[str]:
     """Into DOMAIN_test.jsonl, once all are made. Returns how many each file got, by its name."""
     counts = Counter[str]()
-    with ExitStack() as stack:
-        files: dict[str, TextIO] = {}
+    with replacing_together() as opened:
         for row in rows:
-            if (name := row["task"] + SUFFIX) not in files:
-                if Path(name).name != name:
-                    raise InputError(f"the domain's name, {row['task']}, cannot be part of a file's. Rename it.")
-                files[name] = stack.enter_context(replacing(folder / name))
-            files[name].write(json.dumps(row) + "\n")
+            if Path(name := row["task"] + SUFFIX).name != name:
+                raise InputError(f"the domain's name, {row['task']}, cannot be part of a file's. Rename it.")
+            opened(folder / name).write(json.dumps(row) + "\n")
             counts[name] += 1
     return counts

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count, takewhile, zip_longest
 from pathlib import Path
 
+from dreamenv.core.concurrency import run_workers
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import json_or_none, open_text, write_text
+from dreamenv.core.files import json_or_none, open_text, replacing_together, writing
 from dreamenv.evaluate.bench.journal import Journal, open_journal
 from dreamenv.evaluate.bench.results import JUDGED, PREDICTIONS, Fields, Result, updated
 from dreamenv.evaluate.bench.rows import Row
@@ -34,12 +35,15 @@ def run_stages(
         asyncio.run(_work_through(work, journal, inferring, judging, on_row))
         # A server that never answered, say at a mistyped address, leaves the files as they were.
         names = list(takewhile(lambda name: stages[name].counts["unanswered"] < len(work), stages))
-        if names == [PREDICTIONS] and _differs(folder / JUDGED, work.lines(PREDICTIONS)):
-            _set_aside(folder / JUDGED, "it judges other predictions", tell)
-        for name in names:
-            if _is_foreign(folder / name, "infer" if name == PREDICTIONS else "judge"):
-                _set_aside(folder / name, "another tool wrote it", tell)
-            write_text(folder / name, work.lines(name))
+        with replacing_together() as opened:
+            for name in names:
+                opened(folder / name).writelines(work.lines(name))
+                opened(folder / name).flush()  # nothing is moved aside until there has been room for all
+            if names == [PREDICTIONS] and _differs(folder / JUDGED, work.lines(PREDICTIONS)):
+                _set_aside(folder / JUDGED, "it judges other predictions", tell)
+            for name in names:
+                if _is_foreign(folder / name, "infer" if name == PREDICTIONS else "judge"):
+                    _set_aside(folder / name, "another tool wrote it", tell)
     return [folder / name for name in names]
 
 
@@ -65,12 +69,8 @@ async def _work_through(
 
     stages, pending = [stage for stage in (inferring, judging) if stage], iter(work)
     try:
-        async with asyncio.TaskGroup() as workers:
-            # One more than there are slots, so that the next row is ready when a slot comes free.
-            for _ in range(min(sum(stage.concurrency for stage in stages) + 1, len(work))):
-                workers.create_task(worker())
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+        # One more than there are slots, so that the next row is ready when a slot comes free.
+        await run_workers(worker, min(sum(stage.concurrency for stage in stages) + 1, len(work)))
     finally:
         for stage in stages:
             await stage.model.aclose()
@@ -101,5 +101,6 @@ def _is_foreign(path: Path, stage: str) -> bool:
 
 def _set_aside(path: Path, why: str, tell: Callable[[str], None]) -> None:
     aside = next(other for number in count(1) if not (other := path.with_suffix(f".old{number}.jsonl")).exists())
-    path.rename(aside)
+    with writing(aside):
+        path.rename(aside)
     tell(f"Moved {path} to {aside.name}, since {why}.")

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import validate
+from dreamenv.core.files import require_file, validate
 from dreamenv.core.trajectory import digest
 from dreamenv.evaluate.baselines import Baselines, Step
 from dreamenv.evaluate.bench.results import JUDGED, NO_GENERATION, PREDICTIONS, Fields, Result
@@ -30,6 +30,7 @@ COUNTS = ("rows", "failed", "unjudged", "unanswered", "narrowed")
 def results_file(path: Path) -> Path:
     """A run's folder stands for its judged.jsonl or, without one, its predictions.jsonl."""
     if not path.is_dir():
+        require_file(path)  # it is read twice
         return path
     for name in (JUDGED, PREDICTIONS):
         if (path / name).exists():

@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,6 +80,14 @@ def read_result(place: str, fields: Fields) -> Result:
     return validate(Result, fields, place)
 
 
+@contextmanager
+def _in_temporary_room() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise InputError(f"Cannot keep a temporary copy of the rows: {error}. Point TMPDIR at more room.") from None
+
+
 class Worklist:
     """Rows and finished lines wait in a temporary database, so memory does not grow with their number."""
 
@@ -87,8 +96,8 @@ class Worklist:
         self.files = data_files(source)
         self.domains: Counter[str] = Counter()
         self._database = sqlite3.connect("")
-        self._database.executescript(_SCHEMA)
-        try:
+        with _in_temporary_room():
+            self._database.executescript(_SCHEMA)
             for place, fields in selection.read(source):
                 row = validate(Row, fields, place)
                 check(fields, None, place)
@@ -102,8 +111,6 @@ class Worklist:
                 system = text[:200] + zlib.crc32(text).to_bytes(4)
                 values = (ascii(row.domain), system, ascii(row.trajectory), row.turn_idx, marshal.dumps(fields))
                 self._database.execute("INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?)", values)
-        except sqlite3.Error as error:
-            raise InputError(f"Cannot keep a temporary copy of the rows: {error}. Point TMPDIR at more room.") from None
 
     def __len__(self) -> int:
         return self.domains.total()
@@ -117,11 +124,13 @@ class Worklist:
     def copy_number(self, key: str) -> int:
         """Counts up from 1, so that rows with the same content stay separate samples."""
         query = "INSERT INTO copies VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET count = count + 1 RETURNING count"
-        return int(self._database.execute(query, (key,)).fetchall()[0][0])
+        with _in_temporary_room():
+            return int(self._database.execute(query, (key,)).fetchall()[0][0])
 
     def finish(self, file: str, position: int, fields: Fields) -> None:
         # ASCII, so that no reader splits a row at U+2028, and upstream's script reads it in any locale.
-        self._database.execute("INSERT INTO lines VALUES (?, ?, ?)", (file, position, json.dumps(fields) + "\n"))
+        with _in_temporary_room():
+            self._database.execute("INSERT INTO lines VALUES (?, ?, ?)", (file, position, json.dumps(fields) + "\n"))
 
     def lines(self, file: str) -> Iterator[str]:
         """In the order of the input."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dreamenv.core.errors import DreamenvError, InputError, SimulatorError
+from dreamenv.core.errors import ContextOverflow, DreamenvError, InputError, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Environment, Model
 from dreamenv.core.tasks import Check, State, Task
 from dreamenv.core.trajectory import Observation, Turn
@@ -19,7 +19,7 @@ from dreamenv.simulate.faults import Faulty
 from dreamenv.simulate.faults.wording import marks_errors
 from dreamenv.simulate.position import passes
 
-__all__ = ["JUDGE_FAILED", "Score", "require_judge", "verify"]
+__all__ = ["JUDGE_FAILED", "Score", "Unscored", "require_judge", "verify"]
 
 JUDGE_FAILED = "The judge failed:"
 
@@ -33,6 +33,13 @@ class Score:
     """By the name of each check, with `rubric`, `item_f1` and `row_f1` where they apply."""
     reasons: list[str] = field(default_factory=list)
     """Why it is not a success."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unscored(Score):
+    error: DreamenvError
+    is_outage: bool
+    """Whether other episodes are likely to meet it too, as they all share the judge and the world's model."""
 
 
 async def verify(
@@ -59,14 +66,16 @@ async def verify(
         try:
             scores[name], problems = await work.score(check, scores)
         except DreamenvError as error:
-            return Score(reasons=[f"The check '{name}' could not be made: {error}"])
+            why = f"The check '{name}' could not be made: {error}"
+            is_outage = error is work.breakdown and not isinstance(error, NoUsableReply | ContextOverflow)
+            return Unscored(reasons=[why], error=error, is_outage=is_outage)
         weighed.append((check.weight, scores[name]))
         reasons += problems
     if task.rubric and judge:
         try:
             mark, why = await grade(judge, task, work.turns, answer)
         except SimulatorError as error:
-            return Score(reasons=[f"{JUDGE_FAILED} {error}"])
+            return Unscored(reasons=[f"{JUDGE_FAILED} {error}"], error=error, is_outage=True)
         scores["rubric"] = (mark - 1) / 4
         weighed.append((1, scores["rubric"]))
         reasons += [f"The judge gave {mark} of 5: {why}"] if mark < PASS_MARK else []
@@ -97,6 +106,8 @@ class _Work:
     screen: str
     environment: Environment | None
     read: dict[str, Observation] = field(default_factory=dict)
+    breakdown: DreamenvError | None = None
+    """What the environment raised, as against a fault of the check's own."""
 
     async def score(self, check: Check, scores: dict[str, float]) -> tuple[float, list[str]]:
         problems: list[str] = []
@@ -129,7 +140,11 @@ class _Work:
             return "The last screen", Observation(text=screen)
         action = self.domain.action(state.read)
         if action.text not in self.read:
-            seen = await self.environment.step(action)
+            try:
+                seen = await self.environment.step(action)
+            except DreamenvError as error:
+                self.breakdown = error
+                raise
             if seen.is_error and passes(seen):
                 raise SimulatorError(f"its read failed with {quoted(seen.text)}.")
             # A terminal echoes the command, which may hold the very words that are looked for.
