@@ -55,7 +55,8 @@ def test_a_dead_endpoint_gets_one_message_and_finished_steps_are_kept(cli, endpo
             "run", "mcp", actions(GET_2, GET_3), "--json", "--save", "e.jsonl", "--model", "m", "--base-url", dead
         )
     assert (result.code, len(result.rows)) == (1, 1)
-    assert result.err == f"error: a.jsonl:2: Cannot reach {dead}. Start the server, or correct --base-url.\n"
+    advice = "Start the server, or correct --base-url."
+    assert result.err == f"error: a.jsonl:2: Cannot reach {dead}, or it hung up. {advice}\n"
     assert cli("run", "mcp", actions(GET_3), "--json", "--resume", "e.jsonl", *endpoint.flags).rows[0]["turn"] == 2
 
 

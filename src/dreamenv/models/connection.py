@@ -6,7 +6,6 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import openai
 
@@ -14,6 +13,7 @@ from dreamenv.core.errors import BrokenReply, ContextOverflow, SimulatorError, n
 from dreamenv.core.protocols import Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import CHARACTERS_PER_TOKEN, END_THINK, REPLY_TOKENS, check_progress
+from dreamenv.models.client import Client
 
 if TYPE_CHECKING:
     from dreamenv.models.endpoint import EndpointModel
@@ -25,22 +25,16 @@ OLLAMA_WINDOW = 4_096
 # Checked in order, since one name may be part of another.
 _OPTIONAL = ("stream_options", "top_k", "min_p", "top_p", "temperature", "seed", "max_tokens", "stream")
 _OVERFLOW = re.compile(r"context[ _](?:length|size|window)|prompt is too long|maximum (?:allowed|model) length", re.I)
-_WINDOW = re.compile(r"(?:context[ _](?:length|size|window)|n_ctx)\D{0,12}(\d{3,})", re.I)
-_OUTPUT_LIMIT = re.compile(r"at most (\d+) completion tokens")
+_WINDOW = re.compile(r"(?:context[ _](?:length|size|window)|n_ctx)\D{0,12}([1-9]\d{2,8})", re.I)
+_OUTPUT_LIMIT = re.compile(r"at most ([1-9]\d{0,8}) completion tokens")
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Connection:
     def __init__(self, model: "EndpointModel") -> None:
         self._model = model
-        self._client = openai.AsyncOpenAI(
-            base_url=model.base_url,
-            api_key=model.api_key or "none",  # never OPENAI_API_KEY: it would go to whichever server was named
-            max_retries=model.retries,
-            timeout=openai.Timeout(model.timeout, connect=10),
-            http_client=openai.DefaultAsyncHttpxClient(),
-        )
-        parts = urlsplit(model.base_url)
-        self._address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self._client = Client(model)
+        self._address = self._client.address
         self._slots = asyncio.Semaphore(model.concurrency)
         self._asking = asyncio.Lock()
         self._window = model.settings.window
@@ -58,16 +52,19 @@ class Connection:
         return self._window
 
     async def _reported_window(self) -> int | None:
+        if self._client.base_url.port == 11434:
+            return OLLAMA_WINDOW
         # Not every server lists its models, and a fault here will show again in the request that matters.
-        with suppress(openai.APIError, ValueError, LookupError, TypeError, AttributeError):
-            listing: Any = await self._client.get("/models", cast_to=object, options={"max_retries": 0, "timeout": 10})
-            cards = {card["id"]: card for card in listing["data"]}
+        with suppress(openai.APIError, BrokenReply, TimeoutError, *_MALFORMED):
+            async with asyncio.timeout(min(self._model.timeout, 10)):
+                listing: Any = await self._client.get("/models", cast_to=object, options={"max_retries": 0})
+            cards = {str(card["id"]): card for card in listing["data"]}
             self._served = list(cards)
             card = cards.get(self._model.name) or listing["data"][0]
-            if card.get("owned_by") == "library" or self._client.base_url.port == 11434:
+            if card.get("owned_by") == "library":
                 return OLLAMA_WINDOW
             if self._model.name in cards or len(cards) == 1:
-                return int(card.get("max_model_len") or card.get("context_length") or card["meta"]["n_ctx"])
+                return max(int(card.get("max_model_len") or card.get("context_length") or card["meta"]["n_ctx"]), 0)
         return None
 
     async def complete(self, request: Request) -> Reply:
@@ -95,7 +92,11 @@ class Connection:
         raise SimulatorError(f"{self._address} refused every form of the request.")
 
     def _body(self, request: Request, room: int | None) -> dict[str, Any]:
-        settings, messages = self._model.settings, request.messages
+        settings = self._model.settings
+        # JSON can carry half a surrogate pair, but a request cannot.
+        messages: list[Any] = [
+            {**m, "content": m["content"].encode(errors="replace").decode()} for m in request.messages
+        ]
         body: dict[str, Any] = {
             "model": self._model.name,
             # Without a reasoning field, Qwen's chat template drops all that comes before a closing think tag.
@@ -140,7 +141,7 @@ class Connection:
         )
         try:
             return await _gather(_chunks(stream), request, 40 * self._max_tokens)
-        except (openai.APIConnectionError, ValueError, LookupError, TypeError, AttributeError):
+        except _MALFORMED:
             raise BrokenReply(f"{self._address} broke off, or sent something other than a chat completion") from None
         finally:
             await stream.close()
@@ -148,16 +149,18 @@ class Connection:
     def _quote(self, error: Exception) -> str:
         body = getattr(error, "body", None)
         message = str(body.get("message") or body) if isinstance(body, dict) else str(error)
-        if self._model.api_key:
-            message = re.sub(rf"(?<!\w){re.escape(self._model.api_key)}(?!\w)", "[key]", message)
-        return " ".join(message.split())[:300].rstrip(".")
+        return " ".join(self._client.hide(message).encode(errors="replace").decode().split())[:300].rstrip(".")
 
     def _explain(self, error: Exception) -> SimulatorError:
         match error:
             case TimeoutError() | openai.APITimeoutError():
-                return SimulatorError(f"{self._address} did not answer in time. Check the server's load.")
+                return SimulatorError(
+                    f"{self._address} did not answer in time. Check the server's load, or raise DREAMENV_TIMEOUT."
+                )
             case openai.APIConnectionError():
-                return SimulatorError(f"Cannot reach {self._address}. Start the server, or correct --base-url.")
+                return SimulatorError(
+                    f"Cannot reach {self._address}, or it hung up. Start the server, or correct --base-url."
+                )
             case openai.AuthenticationError() | openai.PermissionDeniedError():
                 return SimulatorError(
                     f"{self._address} refused the API key (HTTP {error.status_code}). Check DREAMENV_API_KEY."
@@ -211,6 +214,6 @@ async def _gather(chunks: AsyncIterator[Any], request: Request, limit: int) -> R
             check_progress(text if text.strip() else reasoning)
             if checked > limit:
                 return Reply(whole(), reasoning, False, usage)
-    if finish is None:
+    if finish in (None, "abort", "error"):  # the server's doing, so it must not count against the model
         raise ValueError("no finish reason")
-    return Reply(whole(), reasoning, finish not in ("length", "content_filter", "abort", "error"), usage)
+    return Reply(whole(), reasoning, finish not in ("length", "content_filter"), usage)

@@ -1,6 +1,8 @@
 """A model behind an OpenAI-compatible endpoint."""
 
 import asyncio
+import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -23,11 +25,12 @@ class EndpointModel:
         settings: Settings | None = None,
         *,
         concurrency: int = 64,
-        timeout: float = 600,
+        timeout: float | None = None,
         retries: int = 3,
         verbatim: bool = False,
     ) -> None:
         """`timeout` is the longest silence in seconds, which has to cover a queue and a long prompt.
+        By default it is DREAMENV_TIMEOUT, or 600.
 
         `verbatim` adds no field to any message and leaves fitting the reply to the server, as a benchmark requires.
         """
@@ -35,7 +38,8 @@ class EndpointModel:
         if not (self.api_key.isascii() and self.api_key.isprintable()):
             raise InputError("The API key holds a line break or a character outside ASCII. Check DREAMENV_API_KEY.")
         self.settings = settings or Settings()
-        self.concurrency, self.timeout, self.retries, self.verbatim = concurrency, timeout, retries, verbatim
+        self.concurrency, self.retries, self.verbatim = concurrency, retries, verbatim
+        self.timeout = timeout or _usual_timeout()
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
 
     @property
@@ -65,6 +69,13 @@ class EndpointModel:
             self._connections = {other: kept for other, kept in self._connections.items() if not other.is_closed()}
             self._connections[loop] = Connection(self)
         return self._connections[loop]
+
+
+def _usual_timeout() -> float:
+    with suppress(ValueError):
+        if 0 < (seconds := float(os.environ.get("DREAMENV_TIMEOUT") or 600)) < 1e8:
+            return seconds
+    raise InputError("DREAMENV_TIMEOUT should be a number of seconds, such as 120.")
 
 
 def _checked(base_url: str) -> str:
