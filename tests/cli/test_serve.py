@@ -40,7 +40,7 @@ def test_serve_keeps_its_token_out_of_its_output(endpoint):
         try:
             told = [server.stderr.readline() for _ in range(4)]
             url, file = told[2].split()[2].rstrip("."), Path(told[1].split()[7].rstrip("."))
-            token = file.read_text()
+            token, link = file.read_text(), Path(told[3].split()[-1]).read_text()
             with httpx2.Client(base_url=url, trust_env=False, timeout=None) as http:
                 assert http.get("/worlds").status_code == 401
                 http.headers["authorization"] = f"Bearer {token}"
@@ -48,7 +48,7 @@ def test_serve_keeps_its_token_out_of_its_output(endpoint):
         finally:
             server.terminate()
         out, err = server.communicate()
-    assert told[3].startswith("Playground") and f"{url}/#key=" in told[3]
+    assert told[3].startswith("Playground") and "#key" not in told[3] and link.startswith(f"{url}/#key=")
     assert "OpenEnv is not served" in told[0] and url.startswith("http://127.0.0.1:")
     assert out.split() == ["MCP", f"{url}/worlds/mcp/mcp", "MCP", f"{url}/worlds/terminal/mcp"]
     assert (server.returncode, err) == (0, "") and token not in "".join(told) and not file.exists()

@@ -199,3 +199,39 @@ def test_no_wrong_field_costs_another_record(name, data):
     runs = read([*records, logs.chat(("last", "kept"))], lambda problem: None)
     assert [(call("last"), "kept")] in map(steps, runs)
     assert all(find_domain(run.domain).action(turn.action) == turn.action for run in runs for turn in run.turns)
+
+
+def test_conversations_in_one_file_of_messages_stay_apart():
+    def messages(result, *opening, **fields):
+        return [{**message, **fields} for message in (*opening, *logs.chat(("get", result))["messages"])]
+
+    rules, other = logs.say("system", "Help."), logs.say("system", "Hurry.")
+    named = zip(messages("a", session_id=1), messages("b", session_id=2), strict=True)
+    assert texts(read([message for pair in named for message in pair])) == [(["a"], True), (["b"], True)]
+    joined = [*messages("a", rules), *messages("b", rules), *messages("c", other)]
+    assert texts(read(joined)) == [(["a"], True), (["b"], True), (["c"], False)]
+    assert texts(read([*messages("a"), *messages("b")])) == [(["a"], True), (["b"], False)]
+
+
+def test_openhands_runs_in_one_file_keep_their_own_results():
+    def events(result):
+        return [
+            {"id": 0, "source": "agent", "action": "run", "args": {"command": "ls"}},
+            {"id": 1, "source": "agent", "observation": "run", "content": result, "cause": 0},
+        ]
+
+    assert texts(read([*events("a"), *events("b")])) == [(["a"], True), (["b"], True)]
+
+
+def test_conversations_in_one_trace_stay_apart():
+    spans = [logs.otlp("t", 0, {"conversation.id": name}, spanId=name) for name in "ab"]
+    for time, name in enumerate("aba", 1):
+        spans.append(span := logs.tool_span("t", time, "get", f"{name}{time}"))
+        span["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["parentSpanId"] = name
+    assert texts(read(spans)) == [(["a1", "a3"], False), (["b2"], False)]
+
+
+def test_a_warning_quotes_no_secret():
+    token, warnings = "ghp_" + "a1B2" * 9, []
+    read([{"domain": "mcp", "turns": [{"action": {token: 1}, "observation": {"text": ""}}]}], warnings.append)
+    assert "SECRET_" in warnings[0] and token not in warnings[0]

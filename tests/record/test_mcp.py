@@ -180,3 +180,21 @@ def test_a_world_from_a_server_replays_it_and_enforces_its_schemas(cli, remote, 
         episode.step(call("get_oldest"))
         assert episode.step(call("get_note", note_id="n-42")).source == "model"
     assert "--force" in cli("world", "from-mcp", "-o", "w.yaml", *remote).err
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"command": ["serve", "/srv/documents", "--api-key", "opensesame"]},
+        {"command": ["serve", "/srv/documents", "--token=opensesame"]},
+        {"command": ["serve", "--header", "Authorization: Bearer opensesame"]},
+        {"command": ["serve", "postgres://me:opensesame@db/shop"]},
+        {"command": ["serve"], "env": {"DATABASE": "postgres://me:opensesame@db/shop"}},
+        {"url": "http://localhost/srv/documents?apiKey=opensesame"},
+        {"url": "http://localhost/srv/documents/opensesame0123456789/mcp"},
+        {"url": "http://localhost/mcp", "headers": {"Cookie": "id=opensesame; theme=dark"}},
+    ],
+)
+def test_a_credential_that_the_server_was_given_is_hidden_however_it_was_given(server):
+    hidden = McpServer(**server).hide("In /srv/documents: opensesame0123456789 is wrong")
+    assert hidden.startswith("In /srv/documents: SECRET_") and "sesame" not in hidden

@@ -125,3 +125,9 @@ def test_a_secret_is_still_hidden_in_a_later_trajectory_and_as_a_key():
 )
 def test_no_part_of_a_secret_in_a_shell_is_left(form):
     assert RANDOM[-12:] not in masked_text(form.format(RANDOM))
+
+
+@pytest.mark.parametrize("name", ["X-Amz-Signature", "sig", "key"])
+def test_a_signed_link_is_a_secret(name):
+    signature = "9fQ2x7%2BLm4Zr8Kt1Vb6Nw3"
+    assert set(find_secrets(f"https://files.test/a.pdf?key=reports&{name}={signature}&page=2")) == {signature}

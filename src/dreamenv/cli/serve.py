@@ -1,11 +1,13 @@
 """`dreamenv mcp` and `dreamenv serve`."""
 
 import re
+import sys
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -103,7 +105,6 @@ def serve(
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError(f"Serving needs the mcp or the openenv extra. {_install('mcp')}")
     import signal
-    import sys
 
     from dreamenv.serve.app import interfaces, make_app
     from dreamenv.serve.registry import Limits
@@ -135,8 +136,20 @@ def serve(
             for interface in interfaces():
                 show(f"{INTERFACES[interface]:8}{address(listener)}/worlds/{world}/{interface}")
         tell(f"Serving at {address(listener)}. Ctrl-C stops.")
-        tell(f"Playground, for you and not for agents: {app.state.playground.link(address(listener))}")
-        _run(http_server(app, limits).serve([listener]), registry)
+        with _kept_from_logs(app.state.playground.link(address(listener))) as link:
+            tell(f"Playground, for you and not for agents: {link}")
+            _run(http_server(app, limits).serve([listener]), registry)
+
+
+@contextmanager
+def _kept_from_logs(link: str) -> Iterator[str]:
+    """The link holds a key, so anywhere but a terminal gets the name of a private file instead."""
+    if sys.stderr.isatty():
+        yield link
+        return
+    with NamedTemporaryFile("w", prefix="dreamenv-link-") as file:
+        print(link, file=file, flush=True)
+        yield f"open the link in {file.name}"
 
 
 def _install(extra: str) -> str:

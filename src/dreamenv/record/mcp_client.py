@@ -26,6 +26,7 @@ from dreamenv.record.mcp_server import (
     observed,
     result_text,
 )
+from dreamenv.record.secrets import mask_text
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -173,7 +174,7 @@ class McpEnvironment:
         assert self._log
         size = os.fstat(self._log.fileno()).st_size
         tail = os.pread(self._log.fileno(), 20_000, max(0, size - 20_000)).decode(errors="replace")
-        said = "\n".join(self._server.hide(tail).strip().splitlines()[-5:])[-1_000:]
+        said = "\n".join(mask_text(self._server.hide(tail)).strip().splitlines()[-5:])[-1_000:]
         return RealEnvironmentError(
             problem + (tool and f" The call was to '{tool}'.") + (said and f"\nIt said: {said}")
         )

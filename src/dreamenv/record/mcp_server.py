@@ -5,7 +5,9 @@ import re
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import urlsplit
@@ -15,7 +17,7 @@ from dreamenv.core.files import validate
 from dreamenv.core.schemas import wrapped_schema
 from dreamenv.core.trajectory import Observation, read_trajectories
 from dreamenv.core.world import Tool, World
-from dreamenv.record.secrets import placeholder
+from dreamenv.record.secrets import find_secrets, is_credential, link_secrets, placeholder
 
 MAX_CHARACTERS = 1_000_000
 """Of one observation."""
@@ -59,10 +61,23 @@ class McpServer:
         """Without arguments, a path or a query, any of which may hold a credential."""
         return Path(self.command[0]).name if self.command else urlsplit(self.url).netloc.rpartition("@")[2]
 
+    @cached_property
+    def _settings(self) -> set[str]:
+        """All variables and headers, and whatever looks like a credential in them, the address or the arguments."""
+        given = [*self.env.values(), *self.headers.values()]
+        found = {*given, *(re.split("[ =]", part)[-1] for value in self.headers.values() for part in value.split(";"))}
+        found.update(value.rpartition(" ")[2] for value in self.headers.values())
+        for before, argument in pairwise(self.command):
+            name, value = [*re.split("=|: ", argument, maxsplit=1), ""][:2]
+            found.update([argument] if before.startswith("-") and is_credential(before) else ())
+            found.update([value, value.rpartition(" ")[2]] if is_credential(name) else ())
+        for text in (*given, *self.command, self.url):
+            found.update(find_secrets(text), *map(link_secrets, re.findall(r"\w+://\S+", text)))
+        return found
+
     def hide(self, text: str, others: Iterable[str] = ()) -> str:
         """`text` without the settings that the server was given, in case it repeats them."""
-        tokens = [value.rpartition(" ")[2] for value in self.headers.values()]
-        for value in sorted({*self.env.values(), *self.headers.values(), *tokens, *others}, key=len, reverse=True):
+        for value in sorted({*self._settings, *others}, key=len, reverse=True):
             for spelling in (value, json.dumps(value)[1:-1]):
                 if len(value) >= SHORTEST_HIDDEN and spelling in text:
                     text = text.replace(spelling, placeholder(value))

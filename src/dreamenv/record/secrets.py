@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
@@ -54,6 +55,10 @@ _FORMATS = {
             (r"login \S+\s+password ", "login"),
         )
     },
+    # A signed or keyed link.
+    r"(?i)[?&;](?:x-(?:amz|goog)-)?(?:sig|signature|key|auth|jwt)=(?=[\w%+/=.~-]{0,99}\d)([\w%+/=.~-]{20,})": (
+        "sig= signature= key= auth= jwt="
+    ),
     r"://:([^\s@/]{4,200})@": "://:",
     r"(?i)\b(?:session_?id|phpsessid|jsessionid|connect\.sid)=(?=[\w%.-]*\d)([\w%.-]{16,})": "sess connect.sid",
 }
@@ -115,6 +120,27 @@ def find_secrets(text: str) -> Iterator[str]:
             literal = bool(given["quoted"] or re.match(r"[A-Z_]+(?:=|: )[a-z]+$", given[0]))
             if _looks_secret(value, given[0].lower().startswith(("pass", "pwd")), literal):
                 yield value
+
+
+def mask_text(text: str) -> str:
+    """For a message that quotes what it was given."""
+    for secret in sorted(set(find_secrets(text)), key=len, reverse=True):
+        text = text.replace(secret, placeholder(secret))
+    return text
+
+
+def link_secrets(link: str) -> list[str]:
+    """What may be a credential in an address that the user gave: a password, or a long part of its path or query."""
+    login, rest = re.findall(r"^(?:[^/]*//)?(?:([^/]*)@)?[^/?#]*(.*)", link, re.DOTALL)[0]
+    fields = [field.partition("=") for field in re.split("[?&#]", rest)[1:]]
+    parts = [login.partition(":")[2] or login, *(value for name, _, value in fields if is_credential(name))]
+    parts += [part for part in re.split("[/?&#=]", rest) if len(part) >= 20 and re.search(r"\d", part)]
+    return [spelling for part in parts if part for spelling in {part, unquote(part)}]
+
+
+def is_credential(name: str) -> bool:
+    """Whether an option or a parameter is named as one."""
+    return bool(re.search(r"(?i)(?:key|token|secret|pass(?:word|wd)?|pwd|auth|authorization|sig|signature)$", name))
 
 
 def _looks_secret(value: str, is_password: bool, literal: bool) -> bool:

@@ -11,6 +11,7 @@ from dreamenv.core.trajectory import Observation, Trajectory, Turn
 from dreamenv.domains import NAMES, Domain, find_domain
 from dreamenv.record.export import restore
 from dreamenv.record.formats.base import Entry, Log, Step, has
+from dreamenv.record.secrets import mask_text
 
 _CODING_TOOLS = {"bash", "execute_bash", "run_shell_command", "str_replace_editor", "str_replace_based_edit_tool"}
 _SEARCH_TOOLS = {"web_search", "web_extractor", "dict_memory"}
@@ -26,7 +27,7 @@ class Omissions:
     def report(self, kind: str, message: str = "") -> None:
         self.counts[kind] += 1
         if message:
-            self.warn(message)
+            self.warn(mask_text(message))
 
 
 def stretches(log: Log, entry: Entry, wanted: Domain | None, omissions: Omissions) -> Iterator[Trajectory]:

@@ -73,7 +73,7 @@ class WebEnvironment:
             return await self._screen(self._tab)
         except Error as error:
             raise RealEnvironmentError(
-                f"Chromium could not open {self._url}: {_cause(error)}. "
+                f"Chromium could not open {origin(self._url)}: {_cause(error)}. "
                 "Check that the site is up and that Chromium starts. A redirect to another origin needs --allow."
             ) from None
 
@@ -94,7 +94,9 @@ class WebEnvironment:
                     await perform()
                 return Observation(text=await self._screen(self._tab))
         except TimeoutError:
-            raise RealEnvironmentError(f"{self._tab.page.url} did not answer in {STEP_LIMIT} seconds.") from None
+            raise RealEnvironmentError(
+                f"{origin(self._tab.page.url)} did not answer in {STEP_LIMIT} seconds."
+            ) from None
 
     async def close(self) -> None:
         self._browser = self._tab = None
@@ -158,7 +160,9 @@ class WebEnvironment:
             self._loading.clear()  # a request that stays open should delay one step, not all
             return await _snapshot(tab)
         except Error as error:
-            raise RealEnvironmentError(f"Chromium has stopped answering at {tab.page.url}: {_cause(error)}.") from None
+            raise RealEnvironmentError(
+                f"Chromium has stopped answering at {origin(tab.page.url)}: {_cause(error)}."
+            ) from None
 
 
 async def _refuse(route: "Route") -> None:
@@ -178,4 +182,5 @@ async def _snapshot(tab: Tab) -> str:
 
 
 def _cause(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(".")
+    """Without the page's address, which may hold a token."""
+    return re.sub(r"(?: at)? https?://\S+", "", str(error).partition("\n")[0]).rstrip(".")

@@ -6,6 +6,8 @@ from typing import Any
 from dreamenv.record.formats import android, atif, bench, chat, coding_agents, otel, web
 from dreamenv.record.formats.base import Entry, Format, Log, Part, SpreadFormat, has
 
+_CONVERSATION_FIELDS = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId")
+
 
 def _conversation(record: Any, messages: Sequence[Any], places: Sequence[str]) -> Log:
     if not has("dreamenv")(record) and coding_agents.is_mini_swe_agent(record, messages):
@@ -23,17 +25,33 @@ def _read_conversation(entry: Entry) -> Iterator[Log]:
 
 
 def _join_messages(entries: Iterator[Entry]) -> Iterator[Log]:
-    messages, places, losses = [], [], 0
+    """Instructions after a conversation has begun may start another, and surely do if they are the first again."""
+    messages: list[Any] = []
+    places: list[str] = []
+    losses, first, is_whole, has_acted = 0, None, True, False
     for entry in entries:
-        for message in [None, entry.value] if entry.losses > losses else [entry.value]:
-            messages.append(message)
+        message, first = entry.value, first or entry.value
+        instructs = message.get("role") in ("system", "developer")
+        is_again = message.get("role") == first.get("role") and message.get("content") == first.get("content")
+        if has_acted and (instructs or (is_again and message.get("role") == "user")):
+            yield _flagged(_conversation(None, messages, places), is_whole)
+            messages, places, is_whole, has_acted = [], [], instructs and is_again, False
+        for each in [None, message] if entry.losses > losses else [message]:
+            messages.append(each)
             places.append(entry.place)
-        losses = entry.losses
-    yield _conversation(None, messages, places)
+        losses, has_acted = entry.losses, has_acted or message.get("role") not in ("system", "developer", "user")
+    yield _flagged(_conversation(None, messages, places), is_whole)
+
+
+def _flagged(log: Log, is_whole: bool) -> Log:
+    log.from_start &= is_whole
+    return log
 
 
 def _with_its_neighbours(entry: Entry) -> list[Part]:
-    return [Part(entry.container, entry.value)]
+    """Those in the same file or array that name the same conversation, or none."""
+    name = next((entry.value[field] for field in _CONVERSATION_FIELDS if entry.value.get(field) is not None), "")
+    return [Part(f"{entry.container} {name}", entry.value)]
 
 
 FORMATS: tuple[Format | SpreadFormat, ...] = (

@@ -86,9 +86,21 @@ def is_openhands_event(record: Any) -> bool:
 
 
 def join_openhands(entries: Iterator[Entry]) -> Iterator[Log]:
-    events = list(entries)
+    """Events are numbered upwards, so a number that does not rise begins another run."""
+    events: list[Entry] = []
+    is_whole = True
+    for event in entries:
+        number = event.value["id"]
+        if events and isinstance(number, int) and 0 <= number <= events[-1].value["id"]:
+            yield _openhands_run(events, is_whole)
+            events, is_whole = [], number == 0
+        events.append(event)
+    yield _openhands_run(events, is_whole)
+
+
+def _openhands_run(events: list[Entry], is_whole: bool) -> Log:
     results = {event.value.get("cause"): event.value for event in events if "observation" in event.value}
-    log, losses = Log([], "swe"), 0
+    log, losses = Log([], "swe", from_start=is_whole), 0
     for event in events:
         if event.losses > losses:
             log.steps.append(Step(event.place, problem="an event before this one is unreadable."))
@@ -101,7 +113,7 @@ def join_openhands(entries: Iterator[Entry]) -> Iterator[Log]:
             result = results.get(event.value["id"])
             text, failed = (text_of(result["content"]), result["observation"] == "error") if result else (None, False)
             log.steps.append(Step(event.place, _openhands_call(event.value), text, failed))
-    yield log
+    return log
 
 
 def _openhands_call(event: Any) -> Any:

@@ -1,7 +1,8 @@
 """OpenTelemetry GenAI spans, as OTLP JSON or as the Python SDK's console exporter prints them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -18,19 +19,20 @@ def is_otel(record: Any) -> bool:
 
 
 def split_otel(entry: Entry) -> Iterator[Part]:
-    for trace, start, service, status, attributes in _spans(entry.value):
+    for trace, family, start, service, status, attributes in _spans(entry.value):
         span = {name.removeprefix("gen_ai."): v for name, v in attributes.items() if name.startswith("gen_ai.")}
         failed = "error.type" in attributes or status.get("code") in (2, "STATUS_CODE_ERROR", "ERROR")
         error = (status.get("message") or attributes.get("error.type") or "Error") if failed else None
         conversation = f"{service} {span['conversation.id']}" if span.get("conversation.id") else ""
-        yield Part(str(trace), {**span, "service": service, "error": error}, start, conversation)
+        yield Part(str(trace), {**span, "service": service, "error": error, "family": family}, start, conversation)
 
 
-def _spans(record: Any) -> Iterator[tuple[Any, float, Any, Any, dict[str, Any]]]:
+def _spans(record: Any) -> Iterator[tuple[Any, list[Any], float, Any, Any, dict[str, Any]]]:
     if "resourceSpans" not in record:
         status = record.get("status") or {}
         yield (
             record["context"]["trace_id"],
+            [record["context"].get("span_id"), record.get("parent_id")],
             datetime.fromisoformat(record["start_time"]).timestamp() * 1e9,
             record.get("resource", {}).get("attributes", {}).get("service.name", ""),
             {"code": status.get("status_code"), "message": status.get("description")},
@@ -41,7 +43,8 @@ def _spans(record: Any) -> Iterator[tuple[Any, float, Any, Any, dict[str, Any]]]
         service = _fields(group.get("resource", {}).get("attributes", ())).get("service.name", "")
         for span in (span for scope in group.get("scopeSpans", ()) for span in scope.get("spans", ())):
             attributes = _fields(span.get("attributes", ()))
-            yield span["traceId"], int(span["startTimeUnixNano"]), service, span.get("status") or {}, attributes
+            family, start = [span.get("spanId"), span.get("parentSpanId")], int(span["startTimeUnixNano"])
+            yield span["traceId"], family, start, service, span.get("status") or {}, attributes
 
 
 def _fields(pairs: Any) -> dict[str, Any]:
@@ -58,6 +61,21 @@ def _plain(value: Any) -> Any:
 
 
 def join_otel(entries: Iterator[Entry]) -> Iterator[Log]:
+    """One trace may hold several conversations. Whether they shared an environment is unknown, so none is whole."""
+    spans = list(entries)
+    if len({str(name) for entry in spans if (name := entry.value.get("conversation.id"))}) < 2:
+        yield _read_spans(spans)
+        return
+    names: dict[str, str] = {}
+    conversations: defaultdict[str, list[Entry]] = defaultdict(list)
+    for entry in spans:  # a parent starts before its children
+        own, parent = entry.value["family"]
+        name = names[own] = str(entry.value.get("conversation.id") or (names.get(parent, "") if parent else ""))
+        conversations[name].append(entry)
+    yield from (replace(_read_spans(some), from_start=False) for some in conversations.values())
+
+
+def _read_spans(entries: list[Entry]) -> Log:
     """Steps come from execute_tool spans, or, where there are none, from the history sent to the model."""
     log, executed, losses = Log([]), [], set()
     told: dict[str, Step] = {}
@@ -82,7 +100,7 @@ def join_otel(entries: Iterator[Entry]) -> Iterator[Log]:
     log.steps = [_executed(entry, by_id) for entry in executed] or list(told.values())
     # An unreadable line may have held any trace's spans, and a history may show calls that have no span.
     log.from_start = losses == {0} and len(told) <= len(log.steps)
-    yield log
+    return log
 
 
 def _executed(entry: Entry, by_id: dict[str, Step]) -> Step:
