@@ -97,3 +97,15 @@ def test_the_real_tools_say_what_the_simulator_derives(steps):
             assert (real.text, real.is_error) == (simulated.text, simulated.is_error)
         else:  # only a pattern that leaves its folder is beyond the simulator here
             assert "leads out of" in real.text
+
+
+def test_both_pass_over_what_is_ignored_unless_it_is_asked_for():
+    written = {".gitignore": "out/\n*.log\n", **dict.fromkeys(["out/a", "src/b.log", "src/node_modules/c", "d"], "hit")}
+    steps = [call("write_file", file_path=name, content=text) for name, text in written.items()]
+    steps += [call("grep_search", pattern="hit", path=path) for path in ("", "src", "out", "src/b.log")]
+    steps += [call("glob", pattern=pattern) for pattern in ("**/{a,b.log,c}", "out/*")]
+    episode = simulate(domain="swe", files=FILES).episode()
+    seen = texts(swe(), *steps)
+    assert seen == [episode.step(step).text for step in steps]
+    names = [text.removeprefix("/workspace/").removesuffix(":1:hit") for text in seen[len(written) :]]
+    assert names == ["d", "No matches found", "out/a", "src/b.log", "src/b.log", "out/a"]

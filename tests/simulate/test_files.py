@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import call, last_prompt, simulate, sources
 
@@ -125,3 +125,30 @@ def test_the_files_agree_with_a_real_disk_and_a_real_grep(tmp_path_factory, step
     )
     files = sorted(str(path) for path in Path(root).rglob("*") if path.is_file())
     assert episode.step(call("glob", pattern="**/*")).text == ("\n".join(files) or "No files found")
+
+
+RULES = st.lists(
+    st.sampled_from(["*.log", "!keep.log", "out/", "/out", "out/*", "src/out", "!out/", "!", "#"]), max_size=3
+)
+WRITTEN = ["a.log", "keep.log", "b.txt", "out/c.txt", "out/keep.log", "src/d.log", "src/out/e.txt"]
+
+
+@settings(max_examples=25)
+@given(RULES, RULES)
+def test_grep_passes_over_the_written_files_that_git_ignores(tmp_path_factory, top, inner):
+    rules = {".gitignore": "\n".join(top), "src/.gitignore": "\n".join(inner)}
+    episode, folder = swe(files=rules, left_out={}).episode(), tmp_path_factory.mktemp("repository")
+    for name, text in {**rules, **dict.fromkeys(WRITTEN, "hit")}.items():
+        episode.step(call("write_file", file_path=name, content=text))
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    listing = "git init -q --template= . && git ls-files --others --exclude-per-directory=.gitignore"
+    kept = subprocess.check_output(listing, shell=True, cwd=folder, text=True).split()
+    found = episode.step(call("grep_search", pattern="hit")).text
+    assert found == "\n".join(f"/w/{name}:1:hit" for name in sorted(kept) if name in WRITTEN)
+
+
+def test_what_a_dropped_ignore_rule_hid_is_left_to_the_model():
+    episode = swe(files={".gitignore": "build/\n"}).episode()
+    writes = (call("write_file", file_path=".gitignore", content=text) for text in ("build/\n*.o\n", ""))
+    assert [sources(episode, write, call("glob", pattern="**/*.js"))[1] for write in writes] == ["known", "model"]

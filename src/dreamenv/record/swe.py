@@ -3,9 +3,11 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from pydantic import JsonValue
 
+from dreamenv.core.ignores import unignored
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.domains import find_domain
 from dreamenv.domains.contract import refusal
@@ -61,7 +63,8 @@ class RealSwe:
         path, entries = await self._sandbox.scan(given, _DEPTHS.get(name, 0), name in _READS_TEXT, skip)
         if name in _READS_TEXT and path in entries and entries[path].kind in _NO_TEXT:
             raise Refused(f"{path} {_NO_TEXT[entries[path].kind]}")
-        files = _Scanned(path, entries)
+        ignores = await self._ignore_files(path, entries) if name in ("glob", "grep_search") else {}
+        files = _Scanned(path, entries, ignores, is_grep=name == "grep_search")
         text = files.result(action)
         if name in ("write_file", "edit"):
             content = files.edited(**arguments)[1] if name == "edit" else arguments["content"]
@@ -70,12 +73,22 @@ class RealSwe:
             text = f"{text[:MAX_RESULT_CHARACTERS]}\n[{len(text) - MAX_RESULT_CHARACTERS} more characters left out]"
         return Observation(text=text)
 
+    async def _ignore_files(self, path: str, entries: Mapping[str, Entry]) -> dict[str, str]:
+        """The text of each .gitignore above, at and below `path`."""
+        above = (posixpath.join(folder, ".gitignore") for folder in entries if path.startswith(f"{folder}/"))
+        texts = {}
+        for file in {*above, *(name for name in entries if name.endswith("/.gitignore"))}:
+            with suppress(Refusal):
+                _, found = await self._sandbox.scan(file, 0)
+                texts[file[1:]] = found[file].content if file in found and found[file].kind == "text" else ""
+        return texts
+
 
 class _Scanned(FileTools):
     """The part of the sandbox that one call is about."""
 
-    def __init__(self, path: str, entries: Mapping[str, Entry]) -> None:
-        self._path = path[1:]
+    def __init__(self, path: str, entries: Mapping[str, Entry], ignores: Mapping[str, str], is_grep: bool) -> None:
+        self._path, self._ignores, self._is_grep = path[1:], ignores, is_grep
         self.folders = frozenset(name[1:] for name, entry in entries.items() if entry.kind == "folder")
         self._files = {
             name[1:]: entry.content if entry.kind == "text" else ""
@@ -97,6 +110,10 @@ class _Scanned(FileTools):
 
     def _known(self, given: str) -> str:
         return self._path
+
+    def _matching(self, pattern: str, prefix: str) -> list[str]:
+        paths = super()._matching(pattern, prefix)
+        return unignored(paths, prefix, pattern, TOOL_FOLDERS, lambda path: self._ignores.get(path, ""), self._is_grep)
 
     def _check_glob(self, pattern: str, prefix: str) -> None:
         if pattern.startswith("/") or ".." in pattern.split("/"):

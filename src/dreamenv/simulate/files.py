@@ -8,9 +8,10 @@ from typing import Self
 
 import regex
 
+from dreamenv.core.ignores import unignored
 from dreamenv.core.trajectory import Action, Observation, Turn
 from dreamenv.core.world import World
-from dreamenv.domains.file_tools import FileTools, Refused, Unanswerable, folders_of
+from dreamenv.domains.file_tools import TOOL_FOLDERS, FileTools, Refused, Unanswerable, folders_of
 
 LAYER = 128
 
@@ -23,6 +24,7 @@ class Files(FileTools):
     written: ChainMap[str, str] = field(default_factory=ChainMap)
     certain: frozenset[str] | None = None
     """The only paths still known, once something other than a file tool has written. Until then, None."""
+    is_grep: bool = False
 
     @classmethod
     def of(cls, world: World) -> Self:
@@ -33,8 +35,9 @@ class Files(FileTools):
         )
 
     def answer(self, action: Action) -> Observation | None:
+        files = replace(self, is_grep=True) if action.name == "grep_search" else self
         try:
-            return Observation(text=self.result(action), source="known", origin="derived")
+            return Observation(text=files.result(action), source="known", origin="derived")
         except Refused as refusal:
             return Observation(text=f"Error: {refusal}", is_error=True, source="known", origin="derived")
         except Unanswerable:
@@ -106,6 +109,14 @@ class Files(FileTools):
                 raise Unanswerable
         if pattern.startswith(("/", "~")) or ".." in parts:
             raise Unanswerable
+
+    def _matching(self, pattern: str, prefix: str) -> list[str]:
+        paths, texts = super()._matching(pattern, prefix), self._texts
+        changed = [path for path in self.written if PurePosixPath(path).name == ".gitignore"]
+        lines_gone = any(not texts[path].startswith(self.base.get(path, "")) or "!" in texts[path] for path in changed)
+        if lines_gone and "ignored" in self.world.left_out.values():  # what they hid is not held
+            raise Unanswerable
+        return unignored(paths, prefix, pattern, TOOL_FOLDERS, lambda path: texts.get(path, ""), self.is_grep)
 
     def _searched(self, path: str) -> str:
         if path not in self._texts and self.world.left_out[path] not in ("ignored", "binary", "link"):
