@@ -43,11 +43,13 @@ class Snapshot:
         """Of the machine, such as a lack of memory. An attempt would take it for a crash of the agent's."""
 
     async def serve(self, attempts: "asyncio.Future[Any]") -> None:
-        while not attempts.done():
+        while True:
             for _ in range(SETTLING):
                 await asyncio.sleep(0)
             if self.failure:
                 raise self.failure
+            if attempts.done():
+                return
             if self.chat.engine.busy:
                 self.chat.engine.step()
             else:
