@@ -15,6 +15,7 @@ from dreamenv.core.protocols import Message, Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import MARKER, REPLY_TOKENS, check_progress
 from dreamenv.models.engine import Engine
+from dreamenv.models.fused import can_fuse, fuse
 from dreamenv.models.grammar import Grammar, grammar_for, vocabulary_of
 from dreamenv.models.job import Job
 from dreamenv.models.settings import Settings
@@ -108,6 +109,8 @@ def load_chat(
     name: str, revision: str | None, settings: Settings, device: str | None, dtype: str | None, cache_bytes: int
 ) -> Chat:
     weights, device = Weights.find(name, revision), device or best_device()
-    network = weights.network(dtype or ("auto" if has_bfloat16(device) else "float32"))
+    network = weights.network(dtype or ("auto" if has_bfloat16(device) else "float32")).to(device)
+    if can_fuse(network):
+        fuse(network)
     chosen = weights.settings.model_copy(update=settings.model_dump(exclude_unset=True))
-    return Chat(network.to(device), weights.tokenizer(), chosen, cache_bytes)
+    return Chat(network, weights.tokenizer(), chosen, cache_bytes)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-MAX_DRAFT = 64
+MAX_DRAFT = 96
 MAX_MATCH = 48
 CANDIDATES = 32
 

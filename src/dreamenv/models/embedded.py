@@ -1,9 +1,13 @@
 """A model that runs in this process. Nothing heavy is imported until a step needs the model."""
 
 import asyncio
+import gc
 import hashlib
+import os
 import re
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -24,6 +28,8 @@ POCKET = "pocket"
 """Our own adapter on the stock model, kept in the folder of that name."""
 STOCK_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 STOCK_REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+SPINS = "5000"
+"""How long torch's threads spin while they wait. The usual 300,000 makes a pass crawl when the cores are busy."""
 
 
 class EmbeddedModel:
@@ -89,8 +95,10 @@ class EmbeddedModel:
     @cached_property
     def chat(self) -> "Chat":
         _require_extra()
-        from dreamenv.models.chat import load_chat
-
+        if "OMP_WAIT_POLICY" not in os.environ:
+            os.environ.setdefault("GOMP_SPINCOUNT", SPINS)  # read once, when torch is imported
+        with _no_collection():
+            from dreamenv.models.chat import load_chat
         try:
             return load_chat(*self._place, self.settings, self._device, self._dtype, self._cache_bytes)
         except (OSError, ValueError, RuntimeError) as error:
@@ -147,6 +155,18 @@ def cannot_load(name: str | None, error: Exception) -> str:
 def _unavailable(name: str, error: Exception) -> SimulatorError:
     advice = "--model takes a Hugging Face id or a folder; for a model on a server, add --base-url."
     return SimulatorError(f"{cannot_load(name, error)} {advice}")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A large import makes much that lasts, which the garbage collector would go through again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _require_extra() -> None:

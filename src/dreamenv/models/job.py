@@ -20,6 +20,9 @@ from dreamenv.models.settings import Settings
 if TYPE_CHECKING:
     from dreamenv.models.grammar import Grammar
 
+NEGLIGIBLE = 30
+"""Tokens that are e to this power less likely than the best are together too little for float32 to hold."""
+
 
 @dataclass(eq=False)
 class Job:
@@ -69,9 +72,12 @@ class Job:
 
 def _sample(logits: torch.Tensor, settings: Settings, chance: float) -> int:
     """Temperature, then top-k, then top-p, as transformers applies them."""
+    scores = logits.float().numpy(force=True)  # numpy searches one row many times faster than torch
+    best = int(scores.argmax())
     if settings.temperature == 0:
-        return int(logits.argmax())
-    scores, tokens = logits.float().topk(min(settings.top_k or len(logits), len(logits)))
-    mass = (scores / settings.temperature).softmax(0).cumsum(0).cpu()
+        return best
+    [tokens] = (scores >= scores[best] - NEGLIGIBLE * settings.temperature).nonzero()
+    likeliest, order = torch.from_numpy(scores[tokens]).topk(min(settings.top_k or len(tokens), len(tokens)))
+    mass = (likeliest / settings.temperature).softmax(0).cumsum(0).numpy()
     last = min(int((mass < settings.top_p).sum()), len(mass) - 1)
-    return int(tokens[min(int((mass <= chance * mass[last]).sum()), last)])
+    return int(tokens[int(order[min(int((mass <= chance * mass[last]).sum()), last)])])
