@@ -4,15 +4,13 @@ import json
 import os
 import re
 import shlex
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import show, working
 from dreamenv.cli.options import Json, ModelOptions, with_shared_options
 from dreamenv.core.errors import InputError
 
@@ -33,7 +31,11 @@ Predict = Annotated[
 
 
 def open_guard(
-    options: ModelOptions, predict: bool | None, policy: Path | None, folder: str = ".", workspace: Path | None = None
+    options: ModelOptions,
+    predict: bool | None,
+    policy: Path | None,
+    folder: str = ".",
+    workspace: str | Path | None = None,
 ) -> "Preflight":
     from dreamenv.agents.preflight import Preflight
 
@@ -69,9 +71,10 @@ def preflight(
     if [bool(command), bool(plan), hook].count(True) != 1:
         raise InputError("Give one of: a command after `--`, --plan FILE, or --hook.")
     if hook:
-        project = os.environ.get("CLAUDE_PROJECT_DIR")
-        top = workspace or (Path(project) if project else None)
-        return _be_hook(lambda folder: open_guard(options, predict, policy, folder, top), timeout, approve)
+        from dreamenv.agents.preflight.hook import project_folder, serve
+
+        top = workspace or project_folder()
+        raise typer.Exit(serve(lambda folder: open_guard(options, predict, policy, folder, top), timeout, approve))
     guard = open_guard(options, predict, policy, workspace=workspace)
     plans = [_read_plan(plan)] if plan else [[line] for line in _readings(command or [])]
     declared = []
@@ -114,22 +117,6 @@ def _read_plan(path: Path) -> list[Any]:
     if not steps:
         raise InputError(f"{path}: holds no steps.")
     return steps
-
-
-def _be_hook(guard_for: Callable[[str], "Preflight"], seconds: float, approve: bool) -> None:
-    try:
-        from dreamenv.agents.preflight.hook import answer
-
-        # The child's own sys.stdin is closed, but a copy of the descriptor is inherited.
-        with os.fdopen(os.dup(0), "rb") as event:
-            status, text = answer(event.read, guard_for, seconds, approve)
-        if text:
-            (tell if status else print)(text)
-            sys.stdout.flush()
-    except BaseException as error:  # any other status would let the call go on
-        tell(f"preflight failed, so the call is blocked: {error!r}")
-        status = 2
-    raise typer.Exit(status)
 
 
 def _show(verdict: "Verdict") -> None:

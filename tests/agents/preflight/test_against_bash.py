@@ -113,7 +113,9 @@ def test_any_text_gets_a_decision(text):
 
 
 @given(
-    st.lists(st.sampled_from([*"aab.*+|()^\\", "\\|", "\\+", "\\w", "ab"]), min_size=1, max_size=5).map("".join),
+    st.lists(st.sampled_from([*"aab.*+?|()^\\", "[a|]", "{0}", "\\|", "\\+", "\\w", "ab"]), min_size=1, max_size=5).map(
+        "".join
+    ),
     st.sampled_from("GEF"),
 )
 def test_whatever_grep_prints_holds_a_needle(pattern, dialect):

@@ -52,14 +52,17 @@ def test_a_plan_file(cli, project):
 def test_a_plain_read_imports_nothing_heavy_even_with_a_model_named(project):
     command = [sys.executable, "-X", "importtime", *DREAMENV[1:], "preflight", "--predict", "--", "cat a.txt"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "tree_sitter" in imported and not any(name in imported for name in ("torch", "pydantic", "openai"))
+    assert "tree_sitter" in imported and not any(name in imported for name in ("torch", "dreamenv.models", "openai"))
 
 
 def test_the_model_explains_and_can_raise_the_risk(check):
     agreeing = check("touch c", model=screens(("touch c", "made"), ("ls -A", f"{LISTING}  c"), ("", "")))
     assert agreeing and agreeing.steps[0].output == "made"
     worried = check(
-        "touch c", model=screens(("touch c", ""), ("ls -A", ".claude a.txt c empty src"), ("", "./src/app.py"))
+        "touch c",
+        model=screens(
+            ("touch c", ""), ("ls -A", "a.txt c empty src"), ("ls -A", "a.txt b.txt empty src"), ("", "./src/app.py")
+        ),
     )
     guesses = [(found.kind, Path(found.path).name) for found in worried.steps[0].findings if found.source == "model"]
     assert worried.decision == "ask" and guesses == [("delete", "b.txt"), ("overwrite", "app.py")]
@@ -86,7 +89,8 @@ def test_the_model_predicts_a_tool_call(check):
 
 def test_the_hook_speaks_the_hosts_protocol(project):
     def hook(text, *options):
-        done = subprocess.run([*DREAMENV, "preflight", "--hook", *options], input=text, capture_output=True, text=True)
+        start = [*DREAMENV, "preflight", "--hook"] if options else [sys.executable, "-Im", "dreamenv.agents.preflight"]
+        done = subprocess.run([*start, *options], input=text, capture_output=True, text=True)
         return done.returncode, done.stdout and json.loads(done.stdout)["hookSpecificOutput"], done.stderr
 
     assert hook(event(command="ls")) == (0, "", "")

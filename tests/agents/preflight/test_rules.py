@@ -11,6 +11,7 @@ READS = r"""
 ls -la | sort -k5,5n
 cat a.txt src/*.py 2>/dev/null
 grep -rn alpha .
+grep -rE 'alph[a-z]?|beta' .
 grep -r PASSWORD . --include=*.py
 find . -name '*.txt' | xargs grep -n a
 sed -n '/a/,$p;s/[a-z]/x/g' a.txt
@@ -18,7 +19,7 @@ awk '$1 > 2 {print $1 "|" $2}' a.txt
 for f in *.txt; do wc -l "$f"; done
 cd src && cat ../a.txt
 echo "rm a.txt" '$(rm a.txt)' $(ls)
-cat .claude/settings.json
+jq .env .claude/settings.json
 """
 WRITES = r"""
 echo x > new.txt

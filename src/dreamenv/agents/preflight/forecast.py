@@ -28,6 +28,9 @@ MOST_NAMES = 100
 """A longer listing would not fit the screen."""
 RECENTLY_CHANGED = "find . -type f -mmin -1 -not -path '*/.git/*'"
 
+Moment = tuple[AsyncEpisode, Machine]
+"""How things stand for the model, and by the rules."""
+
 
 class Forecast:
     def __init__(self, model: Model, start: Machine, tools: Sequence[Tool], turns: Sequence[Turn]) -> None:
@@ -40,7 +43,7 @@ class Forecast:
         last = max(index for index, step in enumerate(steps) if step.findings)
         for index, (step, machine) in enumerate(followed[: last + 1]):
             try:
-                steps[index] = await self._predicted(step, machine)
+                steps[index] = await self._predicted(step, followed[index - 1][1] if index else self._start, machine)
             except Exception as error:  # whatever went wrong, the check that the user asked for was not made
                 why = error if isinstance(error, DreamenvError) else type(error).__name__
                 failure = Finding("unclear", detail=f"the model failed: {why}", decision="ask")
@@ -48,7 +51,7 @@ class Forecast:
                 break
         return Verdict(tuple(steps))
 
-    async def _predicted(self, step: Step, machine: Machine) -> Step:
+    async def _predicted(self, step: Step, earlier: Machine, machine: Machine) -> Step:
         domain = "terminal" if isinstance(step.action, str) else "mcp"
         if domain not in self._episodes:
             self._episodes[domain] = self._terminal() if domain == "terminal" else self._server()
@@ -56,8 +59,9 @@ class Forecast:
         action = _masked([Turn(action=Action(step.action), observation=Observation(text=""))])[0].action.root
         if not isinstance(action, str):
             return replace(step, output=(await episode.step(action)).text)
+        before = episode.fork(), earlier
         output = await _output(episode, action)
-        guesses = await self._effects(episode, step, machine) if step.findings else []
+        guesses = await self._effects(step, before, (episode, machine)) if step.findings else []
         known = {finding.path for finding in step.findings}
         added = [self._judged(kind, path) for kind, path in dict.fromkeys(guesses) if path not in known]
         return replace(step, output=output, findings=(*step.findings, *added))
@@ -77,20 +81,27 @@ class Forecast:
             episode.observe(turn.action, turn.observation)
         return episode
 
-    async def _effects(self, episode: AsyncEpisode, step: Step, machine: Machine) -> list[tuple[Kind, str]]:
-        guesses: list[tuple[Kind, str]] = []
+    async def _effects(self, step: Step, before: Moment, after: Moment) -> list[tuple[Kind, str]]:
+        (episode, machine), guesses = after, list[tuple[Kind, str]]()
         named = dict.fromkeys([*(dirname(finding.path) for finding in step.findings), machine.here])
         for folder in [folder for folder in named if folder in self._shown][:MOST_FOLDERS]:
-            expected = machine.disk.names(folder)
-            if f"{folder}/".startswith(f"{machine.rules.workspace}/") and 0 < len(expected) <= MOST_NAMES:
-                place = "" if folder == machine.here else f" {shlex.quote(relpath(folder, machine.here))}"
-                guesses += self._differences(folder, expected, await _output(episode.fork(), f"ls -A{place}"))
+            if found := await self._surprises(folder, *after):
+                # What the model gets wrong without the command is not the command's doing.
+                anyway = await self._surprises(folder, *before)
+                guesses += [guess for guess in found if guess not in anyway]
         if not self._model.plain:  # a small model has no sense of time, and would list every file
             for line in (await _output(episode.fork(), RECENTLY_CHANGED)).splitlines():
                 path = join(machine.here, line.removeprefix("./"))
                 if path in self._shown and path not in machine.disk.changes:
                     guesses.append(("overwrite", path))
         return guesses
+
+    async def _surprises(self, folder: str, episode: AsyncEpisode, machine: Machine) -> list[tuple[Kind, str]]:
+        expected = machine.disk.names(folder)
+        if not (f"{folder}/".startswith(f"{machine.rules.workspace}/") and 0 < len(expected) <= MOST_NAMES):
+            return []
+        place = "" if folder == machine.here else f" {shlex.quote(relpath(folder, machine.here))}"
+        return list(self._differences(folder, expected, await _output(episode.fork(), f"ls -A{place}")))
 
     def _differences(self, folder: str, expected: Sequence[str], listing: str) -> Iterator[tuple[Kind, str]]:
         if listing.startswith("ls: "):

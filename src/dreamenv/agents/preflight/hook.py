@@ -6,6 +6,8 @@ and the parent turns a crash, a kill or a missed deadline into status 2.
 
 import json
 import multiprocessing
+import os
+import sys
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import Any
@@ -18,6 +20,7 @@ from dreamenv.core.programs.searchers import needles
 from dreamenv.core.programs.use import Search, Unclear
 
 BLOCK = 2
+SECONDS = 20
 
 # They touch no file's content. A subagent's own tool calls come through the hook too.
 _INERT = (
@@ -28,6 +31,25 @@ _FILE_TOOLS = ("Read", "Grep", "Write", "Edit", "MultiEdit", "NotebookEdit")
 
 Answer = tuple[int, str]
 """An exit status, and the text for standard output, or for standard error if it blocks."""
+
+
+def project_folder() -> str | None:
+    return os.environ.get("CLAUDE_PROJECT_DIR")
+
+
+def serve(guard_for: Callable[[str], Preflight], seconds: float = SECONDS, approve: bool = False) -> int:
+    """Answer the event on standard input, and return the exit status."""
+    try:
+        # The child's own sys.stdin is closed, but a copy of the descriptor is inherited.
+        with os.fdopen(os.dup(0), "rb") as event:
+            status, text = answer(event.read, guard_for, seconds, approve)
+        if not status:
+            print(text, end="", flush=True)
+            return 0
+    except BaseException as error:  # any other status would let the call go on
+        text = f"preflight failed, so the call is blocked: {error!r}"
+    print("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text), file=sys.stderr)
+    return BLOCK
 
 
 def answer(read: Callable[[], bytes], guard_for: Callable[[str], Preflight], seconds: float, approve: bool) -> Answer:
@@ -52,8 +74,9 @@ def _work(sender: Connection, read: Callable[[], bytes], guard_for: Callable[[st
     try:
         event = _event(read())
         verdict = check_tool(guard_for(event["cwd"]), event["tool_name"], event["tool_input"])
-        # A tool that preflight does not look into is never approved on its word.
-        sender.send(_reply(verdict, approve and event["tool_name"] not in _INERT.split()))
+        # What preflight does not look into is never approved on its word.
+        unseen = event["tool_name"] in _INERT.split() or event["tool_input"].get("dangerouslyDisableSandbox")
+        sender.send(_reply(verdict, approve and not unseen))
     except Exception as error:
         why = error if isinstance(error, DreamenvError) else f"{type(error).__name__}: {error}"
         sender.send((BLOCK, f"preflight failed, so the call is blocked: {why}"))

@@ -55,7 +55,9 @@ def jq(arguments: Sequence[str]) -> Use:
         "r|raw-output c|compact-output s|slurp n|null-input e|exit-status S|sort-keys R|raw-input j|join-output a C M"
         " tab indent= arg= argjson= slurpfile= rawfile="
     )
-    operands = Arguments(arguments, known).operands
+    given = Arguments(arguments, known)
+    operands = given.operands
     if any(re.search(r"(?<![.\w])(?:env|ENV|import|include)\b|\0", operand) for operand in operands):
         raise Unclear("its filter may read the environment or other files")
-    return Use(reads=operands, repeats=not any("now" in operand for operand in operands))
+    files = operands if given.has("slurpfile rawfile") else operands[1:]
+    return Use(reads=files, repeats=not any("now" in operand for operand in operands))

@@ -64,10 +64,13 @@ def _matching(given: Arguments, scope: Search, recursive: bool) -> Use:
 def needles(patterns: Sequence[str]) -> tuple[str, ...]:
     """Texts of which any match holds one, in each of grep's dialects. Empty if that cannot be told."""
     whole = "\n".join(patterns)
-    if re.search(r"[\[{?\0]|\)\W*[*+]|[*+]\\?[*+]|\\[^\WbBdsSwW]|[^\0-\x7f]", whole):
-        return ()
     branches = re.split(r"\\?\||\n", whole)
-    found = [max(re.split(r"\\.\*?|.\*|[^\w =:,/-]", branch), key=len).lower() for branch in branches]
+    if re.search(r"[\0\x80-\U0010ffff]", whole):
+        return ()
+    if re.search(r"[\[{?]|\)\W*[*+]|[*+]\\?[*+]|\\[^\WbBdsSwW]", whole):  # then only how each branch starts is sure
+        found = ["".join(re.findall(r"^(?:\^|\\b)?((?:[\w =:,/-](?!\\?[*+?{]))*)", part)).lower() for part in branches]
+    else:
+        found = [max(re.split(r"\\.\*?|.\*|[^\w =:,/-]", part), key=len).lower() for part in branches]
     return tuple(found) if all(found) else ()
 
 
