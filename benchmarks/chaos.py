@@ -11,7 +11,7 @@ turn. The disk is filled by a limit on the size of files. Needs the mcp and sear
 import argparse
 import http.client
 import json
-import multiprocessing
+import multiprocessing.connection
 import os
 import re
 import resource
@@ -65,6 +65,8 @@ COMMANDS = {
     "serve": f"serve in/world.yaml --port 0 --store store -o out.jsonl {MODEL}",
 }
 PRINTS_ITS_RESULT = ("run --store", "stress")
+REAPING = threading.Lock()
+"""Starting a process polls the others, and two threads that poll one can lose its exit code."""
 EPISODES = 30
 WORLD = """domain: mcp
 tools: [{name: get, annotations: {readOnlyHint: true}}, {name: put}]
@@ -131,7 +133,8 @@ def play(name, folder, server, stop=None, room=None):
     context = multiprocessing.get_context("forkserver")
     (out, its_out), (err, its_err) = context.Pipe(False), context.Pipe(False)
     given = shlex.split(COMMANDS[name].format(url=url)), folder, environment, room, its_out, its_err
-    (process := context.Process(target=be_the_command, args=given)).start()
+    with REAPING:
+        (process := context.Process(target=be_the_command, args=given)).start()
     its_out.close(), its_err.close()
 
     def send(number):
@@ -149,7 +152,9 @@ def play(name, folder, server, stop=None, room=None):
             told = reader.submit(news.read)
             printed = be_a_client(results.readline(), folder, send) if name == "serve" else ""
             printed += results.read()
-        process.join()
+        multiprocessing.connection.wait([process.sentinel])
+        with REAPING:
+            process.join()
         for timer in timers:
             timer.cancel()
     return Ending(process.exitcode, printed, told.result(), time.monotonic() - began)
@@ -160,6 +165,8 @@ def be_a_client(link, folder, send):
     finished = []
     with suppress(OSError, TypeError, http.client.HTTPException):
         connection = http.client.HTTPConnection("127.0.0.1", int(re.search(r":(\d+)/", link)[1]))
+        connection.request("GET", "/worlds")
+        connection.getresponse().read()  # it is up
         for seed in sorted(set(range(EPISODES)) - served(folder)):
             place = f"/worlds/world/finish?episode=e{seed}&seed={seed}&task=t"
             connection.request("POST", place, '{"answer": "Done."}', {"Content-Type": "application/json"})
@@ -204,7 +211,7 @@ def trial(name, folder, clean, stop=None, room=None, fault=None):
         "did not say why in one line": first.code != code and not stop and (not said or first.err.count("error:") > 1),
         "lost an episode in silence": lost,
         "showed the key": KEY in first.out + first.err or any(KEY.encode() in path.read_bytes() for path in files),
-        "could not go on": second.code != code,
+        f"then exited with {second.code}": second.code != code,
         "gave other results": results_of(name, folder, second) != expected,
         # With no room for an answer, an attempt is tried a few times before the run stops.
         "paid twice": not was_whole and len(server.requests) > requests + IN_FLIGHT * (3 if room is not None else 1),

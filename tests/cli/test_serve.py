@@ -55,6 +55,18 @@ def test_serve_keeps_its_token_out_of_its_output(endpoint):
     assert ended.json()["reward"] == next(read_trajectories(Path("o.jsonl"))).meta["reward"] == 0
 
 
+def test_an_episode_that_never_found_room_is_an_error_when_the_server_stops(endpoint):
+    limited = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (150, 150)); {MAIN}"
+    command = [sys.executable, "-Bc", limited, "serve", "terminal", "--port", "0", "-o", "o.jsonl", *endpoint.flags]
+    with subprocess.Popen(command, **PIPES) as server:
+        try:
+            url = server.stdout.readline().split()[1].replace("/mcp", "/finish?episode=a&task=diagnose-backup")
+            httpx2.post(url, json={"answer": "No idea"}, trust_env=False, timeout=None)
+        finally:
+            server.terminate()
+        assert "Episodes not saved: 1." in server.communicate()[1] and server.returncode == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

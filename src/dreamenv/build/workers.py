@@ -3,10 +3,12 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from dreamenv.core.errors import DreamenvError
@@ -21,11 +23,20 @@ def workers(jobs: int | None, most: int) -> Iterator[Callable[..., Iterator[Any]
         return
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent) as pool:
         try:
-            yield pool.map
+            yield pool.map if sys.platform == "win32" else partial(_map_unheard, pool)
         except BrokenExecutor:
             raise DreamenvError("A worker process died. Run this again to go on, perhaps with fewer --jobs.") from None
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _map_unheard(pool: ProcessPoolExecutor, *work: Any) -> Iterator[Any]:
+    """Workers begin with Ctrl-C held back, or one that was still importing would show a traceback."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.map(*work)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent() -> None:

@@ -81,6 +81,8 @@ def main() -> None:
             app(prog_name="dreamenv")
         finally:
             _flush_results()
+    except KeyboardInterrupt:  # typer sees to it only once it has built the commands
+        sys.exit(130)
     except (DreamenvError, OSError, MemoryError) as error:
         from dreamenv.cli.display import tell
 

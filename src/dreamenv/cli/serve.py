@@ -124,8 +124,8 @@ def serve(
         token_for(listener.getsockname()[0], bool(allow_host)) as (token, token_file),
     ):
         app = make_app(registry, token, [host, *(allow_host or ())])
-        # uvicorn raises the signal again once it has shut down, and the token's file has yet to be removed.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        # uvicorn raises the signal again once it has shut down, and there is still tidying and saving to do.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         for interface, title in INTERFACES.items():
             if interface not in interfaces():
                 tell(f"{title} is not served. It needs the {interface} extra, in an environment of its own.")
