@@ -20,6 +20,7 @@ from dreamenv.build.vary.ledger import Ledger
 from dreamenv.core.files import validate
 from dreamenv.core.trajectory import read_trajectories
 from dreamenv.core.yamlfile import read_yaml
+from dreamenv.domains.custom import read_domain
 from dreamenv.evaluate.bench.journal import open_journal
 from dreamenv.evaluate.bench.scores import read_outcomes
 from dreamenv.evaluate.results import read_results
@@ -103,6 +104,7 @@ FORMATS = {
         ),
         True,
     ),
+    "domain.yaml": (lambda path: read_domain(path).reads.pattern, "count .*"),
     "split.yaml": (lambda path: read_yaml(Split, path).holds_out(next(read_trajectories(Path("traces.jsonl")))), True),
     "recipe.yaml": (lambda path: [data.turns for data in read_recipe(path).sft.data], [2, None]),
     "dreamenv.json": (lambda path: validate(Defaults, json.loads(path.read_text()), "defaults").settings.window, 2048),

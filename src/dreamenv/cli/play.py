@@ -17,7 +17,7 @@ from dreamenv.cli.stepping import (
     fault_line,
     parse_fault,
     parse_typed,
-    require_other_file,
+    require_room_for_episode,
     step_and_show,
 )
 from dreamenv.core.errors import DreamenvError, InputError, near_miss
@@ -131,7 +131,7 @@ class Player:
             case ":save", path:
                 if not path:
                     raise InputError("Name a file, as in :save episode.jsonl")
-                require_other_file(Path(path), self.inputs)
+                require_room_for_episode(Path(path), self.inputs)
                 self.episode.save(path)
                 tell(f"Saved to {path}.")
             case ":reset", _:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from dreamenv.core.trajectory import Action, Record
+from dreamenv.core.trajectory import Action, Record, Version
 from dreamenv.core.world import Tool
 from dreamenv.core.yamlfile import read_yaml
 from dreamenv.domains.base import Domain, Effect
 
 
 class DomainFile(Record):
+    version: Version = 1
     name: str
     prompt: str
     language: str = ""
@@ -33,4 +34,4 @@ class PatternDomain(Domain):
 
 def read_domain(path: Path) -> Domain:
     file = read_yaml(DomainFile, path)
-    return PatternDomain(**{**dict(file), "prompt": path.parent / file.prompt})
+    return PatternDomain(**{**file.model_dump(exclude={"version"}), "prompt": path.parent / file.prompt})

@@ -10,6 +10,7 @@ import regex
 from wcmatch import glob
 
 from dreamenv.core.trajectory import Action
+from dreamenv.core.written import compilable
 
 TOOL_FOLDERS = (".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__")
 """Ignored in any project, by the simulated tools and the real ones alike."""
@@ -139,9 +140,10 @@ class FileTools(ABC):
     def _grep(self, pattern: str, path: str = "", **only: Any) -> str:
         try:
             # grep's word edges, which Python would read as the brackets themselves.
-            wanted = regex.compile(regex.sub(r"\\.", lambda m: {r"\<": r"\m", r"\>": r"\M"}.get(m[0], m[0]), pattern))
-        except (regex.error, ValueError, RecursionError) as error:
-            raise Refused(f"invalid regular expression: {error}") from None
+            edged = regex.sub(r"\\.", lambda m: {r"\<": r"\m", r"\>": r"\M"}.get(m[0], m[0]), pattern)
+            wanted = regex.compile(compilable(edged))
+        except ValueError as error:
+            raise Refused(f"invalid regular expression: {error.__context__ or error}") from None
         if (single := self._known(path)) in self._texts:
             paths = [single]
         else:

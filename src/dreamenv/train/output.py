@@ -76,6 +76,8 @@ def _setup_in(work: Path) -> str | None:
     match json_or_none(read_text(work / RUN)) if (work / RUN).is_file() else None:
         case {"version": 1, "setup": str(setup)}:
             return setup
+        case {"version": int(later)} if later > 1:
+            raise InputError(f"{work / RUN}: this dreamenv reads version 1, not {later}. Upgrade dreamenv.")
     return None
 
 

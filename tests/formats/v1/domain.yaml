@@ -1,0 +1,4 @@
+version: 1
+name: pantry
+prompt: pantry.jinja
+reads: count .*
