@@ -1,111 +1,241 @@
-"""Whole episodes on the embedded engine, against transformers' generate() on the same weights and prompts.
+"""Whole episodes in each domain: the embedded engine, transformers and llama.cpp on the pocket model's weights.
 
-    python benchmarks/engine.py [os|web|mcp|novel]...
+    python benchmarks/engine.py [DOMAIN]...      (needs llama.cpp's programs on PATH)
 
-Decoding is greedy. The engine's time is that of `episode.step`, starting from an empty cache. generate() gets the
-same prompt tokens and writes the same number of tokens, for the third and seventh steps. Prompt lookup is tried at
-several draft lengths, and its best is reported.
+Decoding is greedy, and every episode starts from an empty cache. The engine's time is that of `episode.step`. The
+others are then given the prompt tokens of each of its requests, and write no more tokens than it did. They keep their
+caches between requests, guess ahead from the context, and have as many threads as torch. Each is tried with two
+settings, and its best in each domain counts. Times are in seconds for each request to the model.
 """
 
-import asyncio
-import copy
+import json
+import math
+import re
+import subprocess
 import sys
+import tempfile
 import time
-
-import torch
+import urllib.request
+from contextlib import suppress
+from functools import partial, wraps
+from pathlib import Path
 
 import dreamenv
-from dreamenv.models.engine import Engine
+from dreamenv.core.errors import NoUsableReply
+from dreamenv.models.embedded import locate
+from dreamenv.simulate import predict
 
-STEPS = 8
-LOOKUP_LENGTHS = (16, 64)
-TOPICS = ["volcanoes", "chess", "bread", "tides", "owls", "glass", "bicycles", "monsoons"]
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+MAX_TOKENS = 400
+"""So that one reply that runs away does not outweigh the rest."""
+LOOKUP_LENGTHS = (12, 48)
+LONG_DRAFTS = "--spec-draft-n-max 64 --spec-ngram-simple-size-n 12 --spec-ngram-simple-size-m"
+SHORT_DRAFTS = "--spec-ngram-mod-n-match 2 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 6"
+LLAMA_SETTINGS = {
+    "Q8_0": f"-fa on --spec-type ngram-simple {LONG_DRAFTS} 48",
+    # Batches under 32 tokens are kept from BLAS, which is slower than llama.cpp's own bfloat16 products.
+    "BF16": f"-fa off -ub 31 --spec-type ngram-simple,ngram-mod {LONG_DRAFTS} 30 {SHORT_DRAFTS}",
+}
+
+
+def call(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def tap(index):
+    return {"action_type": "click", "index": index}
+
+
 EPISODES = {
-    "os": [f"pyautogui.moveTo({120 + 80 * n}, {150 + 40 * n})" for n in range(STEPS)],
-    "web": [f'browser_hover(element="link", ref="e{n + 2}")' for n in range(STEPS)],
+    "terminal": [
+        "ls -l",
+        "tail -n 2 logs/backup.log",
+        "grep -rn archvie .",
+        "cp backup.conf backup.conf.old",
+        "sed -i s/archvie/archive/ backup.conf",
+        "diff backup.conf.old backup.conf",
+        "bash backup.sh",
+        "cut -d, -f2 data/orders.csv | sort | uniq -c",
+    ],
+    "swe": [
+        "ls tally tests",
+        "python -m pytest -q",
+        "grep -n middle tally/stats.py",
+        call("edit", file_path="tally/stats.py", old_string="len(ordered) // 2", new_string="(len(ordered) - 1) // 2"),
+        "python -c 'from tally import median; print(median([4, 1, 3, 2]))'",
+        "tail -n 4 tally/stats.py",
+        "python -m pytest -q -k median",
+        "git status --short",
+    ],
     "mcp": [
-        {"name": "assign_ticket", "arguments": {"id": f"T-{1 + n % 4}", "team": ("billing", "accounts")[n // 4]}}
-        for n in range(STEPS)
+        call("create_ticket", subject="Cannot change the card on file", team="accounts"),
+        call("assign_ticket", id="T-5", team="billing"),
+        call("list_tickets", status="open"),
+        call("close_ticket", id="T-1"),
+        call("get_ticket", id="T-9"),
+        call("list_tickets", status="closed"),
+    ],
+    "search": [
+        call("web_search", query="Skerrow Isles lighthouse heights"),
+        call("web_extractor", url="https://lights.skerrow.example/low-sound"),
+        call("web_search", query="steamer wreck 1887 lens"),
+        call("web_extractor", url="https://archive.skerrow.example/wrecks/petrel"),
+        call("web_search", query="walking from Port Ansel"),
+        call("web_extractor", url="https://visit.skerrow.example/walks"),
+    ],
+    "web": [
+        'browser_type(element="Search teas", ref="e2", text="Dragon Well", submit=True)',
+        "browser_navigate_back()",
+        'browser_click(element="Add Assam to basket", ref="e9")',
+        'browser_click(element="Basket", ref="e3")',
+        'browser_navigate(url="https://teashop.example/checkout")',
+    ],
+    "os": [
+        "pyautogui.click(400, 300)",
+        'pyautogui.write(", matches, torch")',
+        "pyautogui.click(122, 123)",
+        'pyautogui.press("escape")',
+        "pyautogui.click(852, 123)",
+    ],
+    "android": [
+        tap(4),
+        tap(5),
+        {"action_type": "input_text", "index": 1, "text": "09:15"},
+        tap(6),
     ],
 }
 
 
-class Watched(Engine):
-    """Notes each request."""
+def play(model, name):
+    """The seconds that the episode took, and the prompt and output tokens of its requests."""
+    from dreamenv.models.engine import Engine
 
-    def __init__(self, network):
-        super().__init__(network)
-        self.jobs = []
+    model.chat.engine = engine = Engine(model.chat.engine.network)
+    jobs, add = [], engine.add
+    engine.add = lambda job: (jobs.append(job), add(job))
+    episode, began = dreamenv.load(name, model).episode(), time.perf_counter()
+    for action in EPISODES[name]:
+        with suppress(NoUsableReply):
+            episode.step(action)
+    return time.perf_counter() - began, [(job.prompt, job.output) for job in jobs]
 
-    def add(self, job):
-        self.jobs.append(job)
-        super().add(job)
 
-
-def time_generate(network, calls, **options):
+def replay(write, calls, limit):
+    """The seconds taken, and how many replies were the same as the engine's."""
     began, same = time.perf_counter(), 0
     for prompt, output in calls:
-        inputs = torch.tensor([prompt])
-        result = network.generate(
-            inputs, attention_mask=torch.ones_like(inputs), do_sample=False, max_new_tokens=len(output), **options
-        )
-        same += result[0, len(prompt) :].tolist() == output
+        if limit and time.perf_counter() - began > limit:
+            raise TimeoutError
+        same += write(prompt, len(output)) == output
     return time.perf_counter() - began, same
 
 
-def share_in_context(calls):
-    """Of the output's three-token runs, those that the prompt holds."""
+def stock_network():
+    from dreamenv.models.weights import Weights, has_bfloat16
 
-    def runs(tokens):
-        return list(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    network = Weights.find(*locate(None, None)).network("auto" if has_bfloat16("cpu") else "float32")
+    prepare = network.prepare_inputs_for_generation
 
-    found = [run in known for prompt, output in calls for known in [set(runs(prompt))] for run in runs(output)]
-    return sum(found) / len(found)
+    @wraps(prepare)
+    def unread_only(tokens, **options):
+        """Prompt lookup's first pass reads the whole prompt even when it is given a cache, so it is helped here."""
+        unread = tokens.shape[1] - options["cache"].get_seq_length()
+        return prepare(tokens, **options | {"next_sequence_length": unread})
+
+    network.prepare_inputs_for_generation = unread_only
+    return network
 
 
-def play(model, name):
-    if name in EPISODES:
-        episode = dreamenv.load(name, model).episode()
-        for action in EPISODES[name]:
-            episode.step(action)
-        return
-    # In a world the model mostly copies, so novel output has to come from a conversation.
-    messages = []
-    for topic in TOPICS:
-        messages.append({"role": "user", "content": f"Tell me something about {topic}."})
-        reply = asyncio.run(model.complete(dreamenv.Request(messages, max_tokens=48)))
-        messages.append({"role": "assistant", "content": reply.text})
+def with_lookup(network, length):
+    import torch
+    from transformers import DynamicCache
+
+    from dreamenv.models.tokens import shared_length
+
+    cache, context = DynamicCache(config=network.config), []
+    lookup = {"prompt_lookup_num_tokens": length, "max_matching_ngram_size": 12, "do_sample": False}
+
+    def write(prompt, count):
+        cache.crop(min(shared_length(context, prompt[:-1]) - cache.get_seq_length(), 0))
+        inputs = torch.tensor([prompt])
+        with torch.inference_mode():
+            [context[:]] = network.generate(
+                inputs, attention_mask=torch.ones_like(inputs), cache=cache, max_new_tokens=count, **lookup
+            ).tolist()
+        return context[len(prompt) :]
+
+    return write
+
+
+def with_llama(weights, flags, calls, limit):
+    import torch
+    from llama_cpp_server import llama_server
+
+    def write(prompt, count):
+        body = {"prompt": prompt, "n_predict": count, "cache_prompt": True, "return_tokens": True}
+        greedy = {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
+        with urllib.request.urlopen(f"{url}/completion", json.dumps(body | greedy).encode(), limit) as reply:
+            return json.load(reply)["tokens"]
+
+    with llama_server(weights, *f"-c 6144 -np 1 -t {torch.get_num_threads()} {flags}".split()) as url:
+        return replay(write, calls, limit)
+
+
+def instruction_sets(weights):
+    """A build for any x86 processor, as conda-forge's is, is several times slower than one for this processor."""
+    command = ["llama-completion", "-m", weights, "-p", "a", "-n", "1", "-t", "1", "-c", "256", "-no-cnv"]
+    log = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stderr
+    return " ".join(re.findall(r"(\w+) = 1 \|", log.partition("CPU :")[2].partition("\n")[0]))
+
+
+def best(runs, limit=None):
+    """The seconds, same replies and name of the fastest run. Later ones stop once they can no longer matter."""
+    results = []
+    for name, run in runs.items():
+        with suppress(TimeoutError):
+            results.append((*run(min(min(results)[0], limit or math.inf) if results else None), name))
+    return min(results)
 
 
 def main():
-    model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0))
+    names = sys.argv[1:] or [*EPISODES]
+    if unknown := set(names) - EPISODES.keys():
+        sys.exit(f"No such domain: {', '.join(unknown)}. Choose from {', '.join(EPISODES)}.")
+    predict.ATTEMPTS = 1  # a greedy retry would only say the same again
+    model = dreamenv.EmbeddedModel(settings=dreamenv.Settings(temperature=0, max_tokens=MAX_TOKENS), device="cpu")
 
-    def on_worker(work, *arguments, **options):
+    def on_worker(work, *arguments):
         # torch makes a pool of threads for each thread that calls it, and two pools slow each other down.
-        return model.worker.submit(work, *arguments, **options).result()
+        return model.worker.submit(work, *arguments).result()
 
-    network = on_worker(lambda: model.chat.engine.network)
-    stock = on_worker(copy.deepcopy, network)
-    stock.set_attn_implementation("sdpa")
-    on_worker(time_generate, stock, [(list(range(10, 500)), [0] * 20)], prompt_lookup_num_tokens=10)  # warm up
-    print(f"{model.name}, {network.dtype}, {network.device}, {torch.get_num_threads()} threads; seconds a step")
-    print("episode  in context  tokens  engine  generate()        with lookup       same tokens")
-    for name in sys.argv[1:] or [*EPISODES, "novel"]:
-        model.chat.engine = engine = Watched(network)
-        began = time.perf_counter()
-        play(model, name)
-        ours, calls = time.perf_counter() - began, [(job.prompt, job.output) for job in engine.jobs]
-        some = calls[len(calls) // 4 :: max(len(calls) // 2, 1)][:2]
-        fresh, same = on_worker(time_generate, stock, some)
-        lookup = min(on_worker(time_generate, stock, some, prompt_lookup_num_tokens=n)[0] for n in LOOKUP_LENGTHS)
-        fresh, lookup = (seconds * len(calls) / len(some) for seconds in (fresh, lookup))
-        print(
-            f"{name:8} {share_in_context(calls):10.0%} {sum(len(output) for _, output in calls) / STEPS:7.0f}"
-            f" {ours / STEPS:7.2f} {fresh / STEPS:7.2f} ({fresh / ours:4.1f}x)  "
-            f" {lookup / STEPS:7.2f} ({lookup / ours:4.1f}x)"
-            f"    {same} of {len(some)}",
-            flush=True,
-        )
+    dreamenv.load("mcp", model).episode().step(call("close_ticket", id="T-3"))  # loads the model and warms it up
+    from llama_cpp_server import write_gguf  # only now, so that the engine is the first to load torch, as it is in use
+
+    network = on_worker(stock_network)
+    on_worker(with_lookup(network, 12), list(range(10, 300)), 8)
+    tensors = {name: tensor for name, tensor in network.state_dict().items() if name != "lm_head.weight"}  # it is tied
+    with tempfile.TemporaryDirectory() as folder:
+        files = {kind: on_worker(write_gguf, Path(folder, f"{kind}.gguf"), tensors, kind) for kind in LLAMA_SETTINGS}
+        print(f"{network.dtype}; llama.cpp is built with {instruction_sets(files['BF16'])}")
+        print("domain   requests  prompt  output  engine  transformers (best, same)  llama.cpp (best, same)  gain")
+        for name in names:
+            ours, calls = play(model, name)
+            stock = best(
+                {f"lookup {n}": partial(on_worker, replay, with_lookup(network, n), calls) for n in LOOKUP_LENGTHS}
+            )
+            served = best(
+                {kind: partial(with_llama, files[kind], flags, calls) for kind, flags in LLAMA_SETTINGS.items()},
+                stock[0],
+            )
+            count = len(calls)
+            prompt, output = (sum(map(len, part)) / count for part in zip(*calls, strict=True))
+            shown = [f"{seconds / count:.2f} ({setting}, {same})" for seconds, same, setting in (stock, served)]
+            print(
+                f"{name:8} {count:8} {prompt:7.0f} {output:7.0f} {ours / count:7.2f}  {shown[0]:26} {shown[1]:23}"
+                f" {min(stock, served)[0] / ours:.1f}x",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
