@@ -13,7 +13,8 @@ from dreamenv.evaluate.metrics import failed
 from dreamenv.simulate.blocking import Episode, as_async, wait
 from dreamenv.simulate.episode import AsyncEpisode
 
-THRESHOLD = 0.7
+THRESHOLD = 0.5
+"""Chosen for the pocket model by examples/loops/surprises.py."""
 SLACK = 4
 """Words counted as agreeing in every step, so that a wrong count or name alone is not a sharp departure."""
 
