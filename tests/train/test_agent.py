@@ -235,7 +235,9 @@ def test_attempts_are_sampled_from_the_weights_as_they_would_be_saved(scripted, 
     student, made = scripted(SCRIPTS)
     made.save_model(tmp_path / "saved")
     ours = gspo.Snapshot(student, made.model, TextSpeech(student.encoder.tokenizer), dreamenv.Settings()).chat
-    saved, stock = (dreamenv.EmbeddedModel(str(name)).chat for name in (tmp_path / "saved", student.weights.base))
+    saved, stock = (
+        dreamenv.EmbeddedModel(str(name), dtype="float32").chat for name in (tmp_path / "saved", student.weights.base)
+    )
     ours, saved, stock = (
         torch.nn.utils.parameters_to_vector(c.engine.network.parameters()) for c in (ours, saved, stock)
     )

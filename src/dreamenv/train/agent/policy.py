@@ -13,6 +13,7 @@ from dreamenv.core.errors import BadReply, DreamenvError
 from dreamenv.core.protocols import Message, Reply, Request
 from dreamenv.core.trajectory import digest
 from dreamenv.models.chat import Chat
+from dreamenv.models.fused import can_fuse, fuse
 from dreamenv.models.settings import CACHE_BYTES, Settings
 from dreamenv.train.agent.speech import TextSpeech
 from dreamenv.train.packs import Sample
@@ -36,24 +37,30 @@ class Snapshot:
         learnt = {name: weight for name, weight in trained.named_parameters() if weight.requires_grad}
         unknown = network.load_state_dict(learnt, strict=False).unexpected_keys
         assert not unknown, unknown
-        network = network.merge_and_unload() if is_adapter else network
-        self.chat = Chat(network.eval().requires_grad_(False), speech.tokenizer, settings, CACHE_BYTES)
+        network = (network.merge_and_unload() if is_adapter else network).eval().requires_grad_(False)
+        if can_fuse(network):
+            fuse(network)
+        self.chat = Chat(network, speech.tokenizer, settings, CACHE_BYTES)
         self.chat.encoder = self.speech = speech
+        self.asked = asyncio.Event()
         self.failure: Exception | None = None
         """Of the machine, such as a lack of memory. An attempt would take it for a crash of the agent's."""
 
     async def serve(self, attempts: "asyncio.Future[Any]") -> None:
+        attempts.add_done_callback(lambda _: self.asked.set())
         while True:
             for _ in range(SETTLING):
                 await asyncio.sleep(0)
             if self.failure:
                 raise self.failure
             if attempts.done():
+                del self.chat  # now, since the backward pass needs its memory
                 return
             if self.chat.engine.busy:
                 self.chat.engine.step()
-            else:
-                await asyncio.wait([attempts], timeout=0.01)  # all are waiting for their worlds
+            else:  # all are waiting for their worlds
+                self.asked.clear()
+                await self.asked.wait()
 
 
 class Speaker:
@@ -104,6 +111,7 @@ class Policy(Speaker):
 
     async def reply(self, request: Request) -> tuple[Sample, Reply]:
         done, seed = Future[None](), int(digest(self._seed, request.seed), 16) % 2**31
+        self._snapshot.asked.set()
         try:
             answer = self._snapshot.chat.start(replace(request, seed=seed), done)
             await asyncio.wrap_future(done)
