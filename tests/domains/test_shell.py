@@ -17,6 +17,8 @@ READS = [
     "wc -l < a.txt",
     'echo "rm a.txt"',
     "git status 2>&1",
+    "awk '{print $1,$2}' a.txt | sed s/x/y/",
+    "ls \\\n  -l",
 ]
 WRITES = [
     "rm a.txt",
@@ -46,6 +48,13 @@ WRITES = [
     "ls |",
     "tail -f a.txt",
     "python -m pytest",
+    "ls\n\\rm a.txt",
+    "ls\rrm a.txt",
+    "echo \\ #; rm a.txt",
+    "find . \\\n-delete",
+    "sort {-o,a.txt} b.txt",
+    'sort a.txt $"-o" b.txt',
+    "git clean -d",
 ]
 DAEMONS = ["sudo systemctl start app", "docker run -itd app", "redis-server --daemonize yes", "X=1 /bin/tmux new -d"]
 DAEMONS += ["timeout 9 setsid x", "bash -c 'x &'", "cd /proc"]
@@ -56,6 +65,7 @@ DAEMONS += ["timeout 9 setsid x", "bash -c 'x &'", "cd /proc"]
     [(command, Effect.READ) for command in READS]
     + [(command, Effect.WRITE) for command in WRITES]
     + [(command, Effect.VOLATILE) for command in ("date +%s", "ps aux | grep x", "cat /proc/uptime", "find . -mmin -1")]
+    + [(command, Effect.VOLATILE) for command in ("find . -exec stat {} +", "git log --format=%ar")]
     + [(command, Effect.UNSETTLE) for command in ("./serve &", "nohup x", "alias ls=rm", "ls() { rm a; }", *DAEMONS)],
 )
 def test_effects(command, effect):

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -17,7 +18,13 @@ _BASH = Language(tree_sitter_bash.language())
 _UNSETTLERS = {"alias", "at", "bg", "coproc", "crontab", "enable", "exec", "hash", "nohup", "screen", "service"}
 _UNSETTLERS |= {"setsid", "systemctl", "tmux", "trap", "pm2", "nginx", "pg_ctl", "supervisorctl", "supervisord"}
 _WRAPPERS = "bash command env eval nice sh sudo time timeout xargs zsh"
-_MOVING_ARGUMENT = re.compile(r"/(?:proc|sys|dev)\b|-[acm](?:min|time)$|--(?:since|until|after|before|relative-date)")
+_MOVING_ARGUMENT = re.compile(
+    r"/(?:proc|sys|dev)\b|-(?:[acm](?:min|time)|newer.t)$|--(?:since|until|after|before|(?:date=)?relative)"
+    r"|--(?:format|pretty)=.*%[ac]r"
+)
+# The grammar and bash disagree about control characters, and about a backslash beside white space.
+_MISREAD = re.compile(r"[\0-\x08\x0b-\x1f]|\n\\|(?<![ \t])\\\n|(?<!\S)\\[ \t]|\\\s#")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _PLAIN_SYNTAX = {"program", "list", "pipeline", "redirected_statement", "command_name", "comment", "file_descriptor"}
 _PLAIN_SYNTAX |= {"word", "number", "string", "string_content", "raw_string", "concatenation"}
 
@@ -25,7 +32,8 @@ _PLAIN_SYNTAX |= {"word", "number", "string", "string_content", "raw_string", "c
 @lru_cache(maxsize=4096)
 def effect(command: str) -> Effect:
     root = Parser(_BASH).parse(command.encode()).root_node
-    effects = {_node_effect(node) for node in _walk(root)} | {Effect.WRITE if root.has_error else Effect.READ}
+    is_doubtful = root.has_error or _MISREAD.search(command)
+    effects = {_node_effect(node) for node in _walk(root)} | {Effect.WRITE if is_doubtful else Effect.READ}
     return next(e for e in (Effect.UNSETTLE, Effect.WRITE, Effect.VOLATILE, Effect.READ) if e in effects)
 
 
@@ -58,9 +66,12 @@ def _node_effect(node: Node) -> Effect:
         return Effect.UNSETTLE
     if node.type == "command":
         try:
-            return _program_effect(shlex.split(_text(node)))
+            found = _program_effect(shlex.split(_text(node).replace("\\\n", "")))
         except ValueError:
             return Effect.WRITE
+        # Braces and $"..." make other arguments than they seem to.
+        expands = re.search(r"\{\S*(?:,|\.\.)|\$_", _QUOTED.sub("_", _text(node)))
+        return Effect.WRITE if expands and found is not Effect.UNSETTLE else found
     if node.type == "file_redirect":
         harmless = re.fullmatch(r"[\d&]?>>?\s*/dev/null|\d?>&\d|<\s*(?!/dev|/proc|/sys)[\w./-]+", _text(node))
         return Effect.READ if harmless else Effect.WRITE
@@ -71,7 +82,8 @@ def _program_effect(words: list[str]) -> Effect:
     program, *arguments = words or [""]
     if not _reads(program, arguments):
         return Effect.UNSETTLE if _may_keep_running(words) else Effect.WRITE
-    moves = program in MOVERS or any(map(_MOVING_ARGUMENT.match, arguments))
+    run = [program, *(word for before, word in pairwise(words) if before == "-exec")]
+    moves = MOVERS.intersection(run) or any(map(_MOVING_ARGUMENT.match, arguments))
     return Effect.VOLATILE if moves else Effect.READ
 
 

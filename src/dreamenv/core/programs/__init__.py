@@ -62,7 +62,7 @@ def on_files(command: Sequence[str], found: Sequence[Search]) -> Use:
     program, *arguments = command or ["echo"]
     if program == "rm" and found:
         return Use(deletes=found)
-    if is_blind(program):
+    if is_blind(program) and program not in ("printenv", "ps"):  # those two can show credentials
         return use_of(program, arguments)
     plain = program in (*_SHOWERS.split(), "grep", "egrep", "fgrep") and all(
         word == "{}" or "{}" not in word for word in arguments
@@ -116,6 +116,12 @@ def _date(arguments: Sequence[str]) -> Use:
     return Use()
 
 
+def _syntax_check(arguments: Sequence[str]) -> Use:
+    if len(arguments) != 2 or arguments[0] != "-n" or not re.fullmatch(r"[\w./][\w./-]*", arguments[1]):
+        raise Unclear("what it does cannot be told from its arguments")
+    return Use(reads=arguments[1:])
+
+
 def _printf(arguments: Sequence[str]) -> Use:
     form = "".join([word for word in arguments[:2] if word != "--"][:1])
     if SOME_TEXT in form or re.search(r"^-v|%[^a-zA-Z%]*[hjlLtz]*n", form):
@@ -150,6 +156,7 @@ _PROGRAMS: dict[str, Callable[[Sequence[str]], Use]] = {
     **dict.fromkeys(("test", "["), _test),
     **dict.fromkeys(("zcat", "bzcat", "xzcat"), _only("f", shows=True)),
     **dict.fromkeys(("base32", "base64"), _only("d|decode w|wrap=", shows=True)),
+    **dict.fromkeys(("bash", "sh"), _syntax_check),
     "bc": _only("l q", most=0),
     "date": _date,
     "diff": _diff,

@@ -19,7 +19,8 @@ _LONG_OPTION = re.compile(
     r"|left-right|line-(?:number|porcelain)|long|max-(?:count|parents)|modified|name-(?:only|status)|no-commit-id"
     r"|no-ext-diff|not|numbered|(?:num|short|dir)?stat|oneline|others|parents|patience|porcelain|pretty|quiet|raw"
     r"|relative(?:-date)?|remotes|reverse|short|show-(?:toplevel|prefix|stash)|since|skip|sort|staged?|summary|tags"
-    r"|topo-order|unified|until|untracked-files|verbose|verify|word-diff)(?:=.*)?",
+    r"|topo-order|unified|until|untracked-files|verbose|verify|word-diff|no-walk|invert-grep|merge-base"
+    r"|symbolic-full-name|absolute-git-dir|error-unmatch|unmerged|word-regexp|function-context|compact-summary)(?:=.*)?",
     re.DOTALL,
 )
 _LISTING = "l|list contains? merged? no-merged? points-at= sort= format= color? no-color column?"
@@ -58,6 +59,8 @@ def git(arguments: Sequence[str]) -> Use:
             searches=[Search(word) for word in rest if outside],
             repeats=subcommand != "count-objects",
         )
+    if subcommand == "clean" and Arguments(rest, "n|dry-run d x X").has("n"):
+        return Use()
     if subcommand in _LISTING_FORMS:
         given = Arguments(rest, _LISTING_FORMS[subcommand], stop_at_operand=subcommand == "config")
         asks = given.has("l contains merged no-merged get get-all get-regexp")

@@ -57,6 +57,9 @@ def jq(arguments: Sequence[str]) -> Use:
     )
     given = Arguments(arguments, known)
     operands = given.operands
+    for option, value in zip(arguments, arguments[2:], strict=False):
+        if re.fullmatch(r"--(?:arg|argjson|slurpfile|rawfile)", option) and value.startswith("-"):
+            raise Unclear(f"the second value of {option} looks like an option")
     if any(re.search(r"(?<![.\w])(?:env|ENV|import|include)\b|\0", operand) for operand in operands):
         raise Unclear("its filter may read the environment or other files")
     files = operands if given.has("slurpfile rawfile") else operands[1:]
