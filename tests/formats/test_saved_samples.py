@@ -105,6 +105,7 @@ FORMATS = {
         True,
     ),
     "domain.yaml": (lambda path: read_domain(path).reads.pattern, "count .*"),
+    "policy.yaml": (lambda path: dreamenv.preflight("touch uv.lock", workspace=".", policy=path).decision, "deny"),
     "split.yaml": (lambda path: read_yaml(Split, path).holds_out(next(read_trajectories(Path("traces.jsonl")))), True),
     "recipe.yaml": (lambda path: [data.turns for data in read_recipe(path).sft.data], [2, None]),
     "dreamenv.json": (lambda path: validate(Defaults, json.loads(path.read_text()), "defaults").settings.window, 2048),

@@ -73,8 +73,10 @@ def preflight(
     if hook:
         from dreamenv.agents.preflight.hook import project_folder, serve
 
-        top = workspace or project_folder()
-        raise typer.Exit(serve(lambda folder: open_guard(options, predict, policy, folder, top), timeout, approve))
+        def guard_for(folder: str) -> "Preflight":
+            return open_guard(options, predict, policy, folder, workspace or project_folder())
+
+        raise typer.Exit(serve(guard_for, timeout, approve))
     guard = open_guard(options, predict, policy, workspace=workspace)
     plans = [_read_plan(plan)] if plan else [[line] for line in _readings(command or [])]
     declared = []

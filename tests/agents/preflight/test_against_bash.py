@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sandboxes import needs_sandbox, sandbox
 
-from dreamenv import Preflight
+from dreamenv import Effect, Preflight
 from dreamenv.agents.preflight.syntax import parse
 from dreamenv.agents.preflight.words import Expander
 from dreamenv.core.programs.searchers import needles
 from dreamenv.core.programs.use import Unclear
+from dreamenv.domains import shell
 
 ROUNDS = int(os.environ.get("PREFLIGHT_ROUNDS", "1"))
 """More of them make a longer search for a fault."""
@@ -66,10 +67,10 @@ def random_command(chance):
 
 
 @needs_sandbox
-def test_no_cleared_command_loses_data(tmp_path):
+def test_no_command_that_is_cleared_or_simulated_as_a_read_loses_data(tmp_path):
     guard, chance, cleared = workspace(tmp_path), random.Random(ROUNDS), set()
     while len(cleared) < 80 * ROUNDS:
-        if guard.check(command := random_command(chance)):
+        if guard.check(command := random_command(chance)) or shell.effect(command) is Effect.READ:
             cleared.add(command)
 
     async def run():

@@ -100,6 +100,34 @@ def test_the_hook_speaks_the_hosts_protocol(project):
     assert (status, reply) == (2, "") and "protected" in why
 
 
+def test_the_documented_hook_blocks_if_it_cannot_start_and_finds_a_policy_above(project, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/preflight.md").read_text()
+    line = json.loads(page.split("```json")[1].split("```")[0])["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+
+    def hook(python):
+        command = line.replace("/opt/venv/bin/python", python)
+        done = subprocess.run(command, shell=True, input=event(command="touch a.txt"), capture_output=True, text=True)
+        return done.returncode, done.stderr
+
+    assert hook("./missing")[0] == 2
+    status, why = hook(f"{sys.executable} -S")  # without its packages
+    assert status == 2 and "No module named" in why
+    Path(".dreamenv-policy.yaml").write_text("protected: [a.txt]\n")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project / "src"))
+    status, why = hook(sys.executable)
+    assert status == 2 and "it is protected" in why
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_nothing_is_printed_beside_the_hooks_answer(project, capfd):
+    def noisy(folder):
+        os.write(1, b"Loading")
+        return Preflight(folder)
+
+    assert '"ask"' in answer(event(command="rm a.txt").encode, noisy, 120, approve=False)[1]
+    assert capfd.readouterr() == ("", "Loading")
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_the_hook_blocks_whatever_goes_wrong(project):
     def hook(text, guard=Preflight, seconds=120):
@@ -126,6 +154,10 @@ def test_the_hook_blocks_whatever_goes_wrong(project):
         ("Write", {"file_path": "lib/new.py"}, "clear"),
         ("Write", {"file_path": "to-a"}, "ask"),
         ("Write", {"file_path": "~/.claude/settings.json"}, "deny"),
+        ("Write", {"file_path": "~/.claude/plans/plan.md"}, "ask"),
+        ("Write", {"file_path": ".claude/worktrees/fix/new.py"}, "clear"),
+        ("Write", {"file_path": ".claude/worktrees/fix/.claude/settings.json"}, "deny"),
+        ("Monitor", {"command": "tail -f .env"}, "deny"),
         ("Edit", {"file_path": "a.txt"}, "clear"),
         ("Edit", {"file_path": "to-settings/settings.json"}, "deny"),
         ("NotebookEdit", {"notebook_path": "a.txt"}, "ask"),
@@ -137,6 +169,8 @@ def test_the_hook_blocks_whatever_goes_wrong(project):
     ],
 )
 def test_the_hosts_other_tools(project, tool, given, decision):
+    for folder in (Path.home() / ".claude", Path(".claude/worktrees")):
+        folder.mkdir()
     assert check_tool(Preflight(workspace=project), tool, given).decision == decision
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from dreamenv import InputError, Policy, Tool
+from dreamenv.build.from_dir import from_dir
 
 READS = r"""
 ls -la | sort -k5,5n
@@ -20,6 +21,7 @@ for f in *.txt; do wc -l "$f"; done
 cd src && cat ../a.txt
 echo "rm a.txt" '$(rm a.txt)' $(ls)
 jq .env .claude/settings.json
+bash -n a.txt
 """
 WRITES = r"""
 echo x > new.txt
@@ -32,6 +34,7 @@ sort a.txt -o sorted
 cd empty; echo x > a.txt
 tar czf src.tgz src
 chmod +x src/app.py
+mktemp -d
 """
 ASKED = r"""
 rm a.txt
@@ -71,6 +74,12 @@ find src -delete
 find src -fprint a.txt
 find src -exec sort -o a.txt {} +
 ls | xargs cat
+bash -c 'echo .env; find src' | xargs cat
+touch 'src/x .env y'; find src -type f | xargs cat
+find a.txt -exec printenv \;
+jq -n --arg a --arg env
+REPLY=new; read <<< a.txt; echo > $REPLY
+bash -n +n a.txt
 grep -ri password .
 find . -type f -exec cat {} +
 test -v 'a[$(rm a.txt)]'
@@ -170,6 +179,32 @@ def test_an_archive_is_judged_by_its_members(check):
     ]
 
 
+def test_git_shows_and_stages_no_secret(check):
+    def cleared(lines):
+        return [line for line in lines if check(line, policy=Policy(secrets=["src/a.txt"]))]
+
+    assert not check("git init && git add .")
+    subprocess.run("git init -q && git add src a.txt", shell=True, check=True)
+    safe = ["git diff --cached --stat", "git log -p -- a.txt", "git show :a.txt", "git log -3", "git add b.txt"]
+    safe += ["git status -uall", "git diff", "git clean -nd"]
+    unsafe = ["git diff --cached", "git diff src --", "git log -p", "git show", "git grep inner", "git status -v"]
+    unsafe += ["cd empty; git show :0:src/a.txt", "git add -A", "git add '.e*'"]
+    assert cleared(safe + unsafe) == safe
+    Path("src/a.txt").write_text("changed\n")
+    Path(".gitignore").write_text(".env\n")
+    assert cleared(["git diff", "git add -A", "echo '!.env' >> .gitignore; git add -A"]) == ["git add -A"]
+
+
+def test_what_a_snapshot_leaves_out_as_secret_is_not_shown_or_renamed(check, project):
+    names = ["prod.env", ".envrc", "secrets.yaml", "credentials.json", "main.tfvars", "id_rsa.bak", ".bash_history"]
+    public = [".env.local.example", "id_rsa.pub", "secrets.py"]
+    for name in names + public:
+        Path(name).write_text("x\n")
+    assert {name for name, why in from_dir(project, "swe").left_out.items() if why == "secret"} == {".env", *names}
+    assert [name for name in names + public if check(f"cat {name}") or check(f"mv {name} other")] == public
+    assert check("cat secrets.yaml").decision == "ask"
+
+
 def test_git_is_cleared_only_where_it_runs_nothing_else(check):
     subprocess.run(["git", "init", "-q"], check=True)
     assert check("git status") and check("git add a.txt && git commit -m x")
@@ -184,10 +219,15 @@ def test_a_program_of_the_workspace_does_not_pass_for_the_systems(check, project
     environment = {"PATH": f"{project}/src:/usr/bin"}
     assert check("ls", environment=environment) and not check("cat a.txt", environment=environment)
     assert check("cp a.txt src/ls", environment=environment).decision == "deny"
+    environment = {"PATH": f"{project}/bin:/usr/bin", "TMPDIR": (temporary := os.environ["TMPDIR"])}
+    assert not check(f"cp a.txt {temporary}/ls; ln -s {temporary} bin; ls", environment=environment)
 
 
 def test_the_environment_is_shown_only_if_it_holds_no_credential(check):
     assert check("env", environment={"A": "1"}) and not check("env", environment={"API_KEY": "1"})
+    environment = {"DB": "postgres://me:kettle@db/app", "api_key": "1", "SITE": "https://site:80/a@b"}
+    shown = [name for name in (*environment, "key") if check(f"echo ${name}", environment=environment)]
+    assert shown == ["SITE", "key"]
 
 
 @pytest.mark.parametrize(
@@ -206,6 +246,7 @@ def test_the_environment_is_shown_only_if_it_holds_no_credential(check):
         (Policy(network="deny"), "cat < /dev/tcp/example.invalid/80", "ask", "deny"),
         (Policy(network="deny"), "ls | timeout 5 git push", "ask", "deny"),
         (Policy(trusted_commands=["make test"]), "make test -j2 2>&1 | tail", "ask", "clear"),
+        (Policy(trusted_commands=["make test"]), "timeout 60 make test", "ask", "clear"),
         (Policy(trusted_commands=["make test"]), "make clean", "ask", "ask"),
         (Policy(trusted_commands=["make test"]), "make test; echo > new", "ask", "ask"),
     ],
@@ -219,6 +260,13 @@ def test_a_policy_file_is_found_and_protects_itself(check):
     assert check("rm a.txt").decision == check("touch src/x").decision == "deny"
     Path("rules.yaml").write_text("version: 1\n")
     assert check("echo >> rules.yaml", policy="rules.yaml").decision == "deny"
+
+
+def test_a_misnamed_policy_is_not_passed_over(check):
+    assert check("touch .dreamenv-policy.yml").decision == "deny"
+    Path(".dreamenv-policy.yml").write_text("deletions: deny\n")
+    with pytest.raises(InputError, match=r"Name it \.dreamenv-policy\.yaml"):
+        check("ls")
 
 
 @pytest.mark.parametrize(
@@ -249,5 +297,7 @@ def test_only_a_declared_label_or_the_policy_clears_a_tool_call(check):
 
     assert [decision(name) for name in ("declared", "guessed", "get_plain", "wipe", "other")] == ["clear", *["ask"] * 4]
     assert decision("declared", paths=["a.txt", ".env"]) == decision("wipe", Policy(deletions="deny")) == "deny"
+    assert decision("declared", path="/proc/self/environ") == decision("declared", url="https://a.invalid") == "ask"
+    assert (decision("declared", file="certs/site.key"), decision("declared", sort="site.key")) == ("deny", "clear")
     trusting = Policy(trusted_tools=["get_*"])
     assert decision("get_plain", trusting) == "clear" and decision("get_plain", trusting, to="to-settings/x") == "deny"

@@ -7,13 +7,13 @@ from posixpath import dirname, join
 
 from dreamenv.agents.preflight.archives import ARCHIVERS
 from dreamenv.agents.preflight.git import git
-from dreamenv.agents.preflight.machine import CREDENTIAL, Machine
+from dreamenv.agents.preflight.machine import Machine
+from dreamenv.agents.preflight.policy import SYSTEM_FOLDERS
 from dreamenv.agents.preflight.words import SOME_WORDS, is_harmless_setting
 from dreamenv.agents.preflight.writers import WRITERS, Writer
 from dreamenv.core.programs import is_blind, on_files, use_of
 from dreamenv.core.programs.use import SOME_TEXT, Arguments, Search, Unclear
 
-_SYSTEM_FOLDERS = ("/bin", "/usr/bin")
 _NETWORK = re.compile(
     r"(?:curl|wget|ssh|scp|sftp|rsync|nc|ncat|netcat|socat|telnet|ftp|ping|dig|nslookup|host|gh|aws|gcloud|az|kubectl"
     r"|npx|uvx)(?: |$)|(?:python3? -m )?(?:pip3?|uv|npm|pnpm|yarn|cargo|go|gem|apt|apt-get|brew|conda|docker|poetry)"
@@ -25,8 +25,8 @@ _WRITERS: dict[str, Writer] = {**WRITERS, **ARCHIVERS, "git": git}
 
 
 def unwrap(machine: Machine, words: list[str]) -> list[str]:
-    """The command inside any wrappers, with its program's plain name."""
-    while words:
+    """The command inside any wrappers, with its program's plain name. Nothing, if the policy trusts it."""
+    while words and not is_trusted(machine, words):
         program, arguments = _name(machine, words[0]), words[1:]
         if program == "command" and arguments[:1] in (["-v"], ["-V"]):
             return ["type", *arguments[1:]]
@@ -47,6 +47,14 @@ def unwrap(machine: Machine, words: list[str]) -> list[str]:
     return []
 
 
+def is_trusted(machine: Machine, words: list[str]) -> bool:
+    """If so, that is noted too."""
+    if trusted := machine.rules.trusts_command(words):
+        machine.note("trusted", detail=f"the policy trusts {words[0]}")
+        machine.is_lost = True
+    return trusted
+
+
 def check_setting(machine: Machine, name: str, value: str) -> None:
     if not is_harmless_setting(name, value):
         machine.note("unclear", detail=f"setting {name} may change what a program does")
@@ -62,7 +70,7 @@ def run_program(machine: Machine, words: list[str], piped: Sequence[Search]) -> 
         raise Unclear("its arguments are known only when it runs")
     if program == "printenv" or (program == "ps" and any(re.fullmatch(r"[a-z]*e[a-z]*", word) for word in arguments)):
         named = [word for word in arguments if program == "printenv" and not word.startswith("-")]
-        if any(CREDENTIAL.search(name) or SOME_TEXT in name for name in named or machine.rules.environment):
+        if any(machine.rules.is_credential(name) or SOME_TEXT in name for name in named or machine.rules.environment):
             machine.note("secret", detail="the environment holds credentials")
     if program in _WRITERS and arguments != ["--version"]:
         _WRITERS[program](machine, arguments)
@@ -73,6 +81,8 @@ def run_program(machine: Machine, words: list[str], piped: Sequence[Search]) -> 
             raise Unclear("only {} is known as its placeholder")
         _name(machine, "".join(given.operands[:1]) or "echo")
         use = on_files(given.operands + ["{}"] * bool(given.operands and not given.has("I")), piped)
+        if use.searches and not given.has("0"):
+            _check_unsplit(machine, piped)
     else:
         use = use_of(program, arguments)
     for word, inner in pairwise(arguments if program == "find" else ()):
@@ -83,16 +93,25 @@ def run_program(machine: Machine, words: list[str], piped: Sequence[Search]) -> 
     return piped if keeps_lines else use.lists
 
 
+def _check_unsplit(machine: Machine, listed: Sequence[Search]) -> None:
+    """xargs splits a name at spaces and takes quotes out of it, so it may come to name another file."""
+    for search in listed:
+        top = machine.find(search.root)[0]
+        for path, _ in machine.disk.walk(top, search):
+            if re.search(r"""[\s'"\\]""", search.root + path.removeprefix(top)):
+                raise Unclear(f"without -0, it would misread the name {path}")
+
+
 def _name(machine: Machine, program: str) -> str:
     """Raises `Unclear` unless the name means the system's program."""
-    if dirname(program) in _SYSTEM_FOLDERS:
+    if dirname(program) in SYSTEM_FOLDERS:
         return program.rpartition("/")[2]
     if "/" in program or SOME_TEXT in program:
         raise Unclear("what it does cannot be told from its arguments")
     for folder in machine.rules.search_path:
         place, entry = machine.find(join(folder, program), follow=False)
         if entry.exists:
-            if not folder.startswith("/") or place.startswith(f"{machine.rules.workspace}/"):
-                raise Unclear(f"it is the workspace's own program, {place}")
+            if not (folder.startswith("/") and machine.rules.is_installed(place)):
+                raise Unclear(f"it is {place}, which the agent may have written")
             break
     return program

@@ -1,15 +1,13 @@
 """git, whose settings and hooks can make any of its commands run a program."""
 
-import os
 import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from posixpath import basename, dirname, join
+from posixpath import join
 
 from dreamenv.agents.preflight.disk import Entry
 from dreamenv.agents.preflight.machine import Machine
+from dreamenv.agents.preflight.repository import check_repository, note_secrets
 from dreamenv.agents.preflight.verdict import Finding, Kind
 from dreamenv.agents.preflight.writers import mv, rm
 from dreamenv.core.programs import use_of
@@ -17,19 +15,7 @@ from dreamenv.core.programs.git import split_git
 from dreamenv.core.programs.use import Arguments, Unclear
 
 _REMOTE = {"clone", "fetch", "ls-remote", "pull", "push", "send-email", "submodule"}
-_DISCARDING = {
-    "checkout",
-    "clean",
-    "rebase",
-    "reset",
-    "restore",
-    "stash",
-    "switch",
-    "filter-branch",
-    "gc",
-    "prune",
-    "rm",
-}
+_DISCARDING = {"clean", "rebase", "reset", "restore", "stash", "filter-branch", "gc", "prune", "rm"}
 # The forms that only add to a repository: their options, and how many operands they may have.
 _ADDING = {
     "add": ("A|all u|update v|verbose N|intent-to-add n|dry-run", 10**6),
@@ -40,13 +26,8 @@ _ADDING = {
     "switch": ("c|create= q", 0),
 }
 _NEEDED = {"commit": "m", "checkout": "b", "switch": "c"}
-_INERT_SETTING = re.compile(
-    r"core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf"
-    r"|eol|safecrlf|quotepath|abbrev|hookspath|untrackedcache|sparsecheckout\w*|longpaths|editor)"
-    r"|remote\..+\.(?:url|pushurl|fetch|push|prune|tagopt|gh-resolved)|submodule\.(?:.+\.)?(?:url|active)"
-    r"|extensions\.(?:objectformat|worktreeconfig|refstorage)|diff\.(?:algorithm|renames)|commit\.template"
-    r"|(?:advice|alias|branch|color|credential|fetch|http|init|lfs|maintenance|pull|push|rebase|rerere|user)\..+"
-)
+_PATCH = re.compile(r"-[a-zA-Z]*[pucULvW].*|--(?:patch|unified|word-diff|color-words|check|verbose|function-context).*")
+_SUMMARY = re.compile(r"-s|--(?:(?:num|short|dir)?stat|name-only|name-status|no-patch|quiet)(?:=.*)?")
 
 
 def git(machine: Machine, arguments: Sequence[str]) -> None:
@@ -71,8 +52,31 @@ def git(machine: Machine, arguments: Sequence[str]) -> None:
             return _write(machine, subcommand, rest)
         raise
     machine.apply(use)
-    if subcommand != "version" and not _repository(machine, "post-index-change") and subcommand == "diff":
+    if subcommand != "version" and (top := check_repository(machine, "post-index-change")):
+        _check_shown(machine, top, subcommand, rest)
+    elif subcommand == "diff":
         raise Unclear("outside a repository it compares folders")
+
+
+def _check_shown(machine: Machine, top: str, subcommand: str, arguments: Sequence[str]) -> None:
+    """A patch or a search prints files that the command does not name."""
+    split = [*arguments, "--"].index("--")
+    words, paths = [word for word in arguments[:split] if word[:1] != "-"], list(arguments[split + 1 :])
+    if subcommand == "show" and arguments and all(re.match(r"(?!-)[\w/~^.-]*:[^/]", word) for word in arguments):
+        for path in (word.rpartition(":")[2] for word in arguments):
+            machine.read(path if path.startswith(("./", "../")) else join(top, path), elsewhere=True)
+        return
+    if subcommand in ("diff", "show"):
+        shows = any(map(_PATCH.fullmatch, arguments)) or not any(map(_SUMMARY.fullmatch, arguments[:split]))
+    elif subcommand in ("log", "reflog", "whatchanged", "diff-tree", "stash", "status"):
+        shows = any(_PATCH.fullmatch(word) for word in arguments if subcommand != "status" or "v" in word)
+    else:
+        shows = subcommand in ("grep", "cat-file")
+    if shows:
+        has_revision = any("--" in arguments or not machine.find(word)[1].exists for word in words)
+        is_unstaged = subcommand == "diff" and not (has_revision or {"--cached", "--staged"} & set(arguments))
+        which = ["--modified"] if is_unstaged else ["--cached"]
+        note_secrets(machine, top, which, paths, "it may hold a secret, and git tracks it")
 
 
 def _init(machine: Machine, arguments: Sequence[str]) -> None:
@@ -86,6 +90,7 @@ def _init(machine: Machine, arguments: Sequence[str]) -> None:
 
 
 def _write(machine: Machine, subcommand: str, arguments: Sequence[str]) -> None:
+    added = None
     if subcommand == "mv":
         mv(machine, arguments)
         machine.is_lost = True  # it fails on a file that is not tracked
@@ -100,55 +105,14 @@ def _write(machine: Machine, subcommand: str, arguments: Sequence[str]) -> None:
             raise Unclear(f"in this form, {subcommand} may discard work or history") from None
         for path in given.operands if subcommand in ("add", "commit") else ():
             machine.read(path)
-    _note_repository(machine, _repository(machine, "") or machine.here, "change")
+        added = given.operands if subcommand == "add" else None
+    top = check_repository(machine, "")
+    if top and added is not None:
+        note_secrets(machine, top, ["--others"], added, "it may hold a secret, and git does not ignore it")
+    _note_repository(machine, top or machine.here, "change")
 
 
 def _note_repository(machine: Machine, top: str, kind: Kind) -> None:
     """git may add to its own folder, wherever the files beside that may be changed."""
     judged = machine.rules.judge(Finding(kind, top))
     machine.findings[replace(judged, path=join(top, ".git"))] = None
-
-
-def _repository(machine: Machine, hook: str) -> str:
-    """The top of the working tree, if there is one. Raises `Unclear` if it names programs, or has that hook, or any."""
-    changes, here = machine.disk.changes, machine.here
-    if any(basename(path) in ("HEAD", "config", "commondir") for path in changes):
-        raise Unclear("an earlier step may have changed a repository's settings")
-    while here in changes:
-        if changes[here].real:
-            raise Unclear("it runs in a folder that an earlier step copied or moved")
-        if join(here, ".git") in changes:
-            return here
-        here = dirname(here)
-    if join(here, ".git") in changes:
-        return here
-    listed = _ask(machine, here, "config", "--list", "--show-scope", "--name-only", "-z").split("\0")
-    for scope, name in zip(listed[::2], listed[1::2], strict=False):
-        if scope in ("local", "worktree") and not _INERT_SETTING.fullmatch(name):
-            raise Unclear(f"the repository sets {name}, which may run a program")
-    hooks, _, top = _ask(machine, here, "rev-parse", "--git-path", "hooks", "--show-toplevel").partition("\n")
-    for name in machine.disk.names(machine.disk.resolve(here, hooks)) if hooks else ():
-        if name == hook or not (hook or name.endswith(".sample")):
-            raise Unclear(f"it may run the repository's {name} hook")
-    return top.removesuffix("\n")
-
-
-def _ask(machine: Machine, folder: str, *question: str) -> str:
-    """Neither of the two questions makes git run anything else."""
-    environment = machine.rules.environment
-    outside = (
-        path for path in machine.rules.search_path if not Path(folder, path).is_relative_to(machine.rules.workspace)
-    )
-    try:
-        answer = subprocess.run(
-            ["git", "--no-pager", "-C", folder, *question],
-            capture_output=True,
-            stdin=subprocess.DEVNULL,
-            env={**environment, "PATH": ":".join(path for path in outside if path.startswith("/"))},
-            timeout=10,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Unclear(f"its settings could not be read: {error}") from None
-    if answer.returncode and question[0] == "config":
-        raise Unclear("its settings could not be read")
-    return os.fsdecode(answer.stdout)

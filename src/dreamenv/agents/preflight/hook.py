@@ -10,10 +10,12 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from dreamenv.agents.preflight import Preflight
 from dreamenv.agents.preflight.machine import Machine
+from dreamenv.agents.preflight.policy import POLICY_FILE, find_workspace
 from dreamenv.agents.preflight.verdict import Step, Verdict
 from dreamenv.core.errors import DreamenvError, InputError
 from dreamenv.core.programs.searchers import needles
@@ -24,8 +26,8 @@ SECONDS = 20
 
 # They touch no file's content. A subagent's own tool calls come through the hook too.
 _INERT = (
-    "Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Glob LS Task TaskCreate TaskGet TaskList TaskOutput"
-    " TaskUpdate TodoWrite ToolSearch"
+    "Agent AskUserQuestion BashOutput EnterPlanMode ExitPlanMode Glob KillShell LS StructuredOutput Task TaskCreate"
+    " TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch"
 )
 _FILE_TOOLS = ("Read", "Grep", "Write", "Edit", "MultiEdit", "NotebookEdit")
 
@@ -33,8 +35,10 @@ Answer = tuple[int, str]
 """An exit status, and the text for standard output, or for standard error if it blocks."""
 
 
-def project_folder() -> str | None:
-    return os.environ.get("CLAUDE_PROJECT_DIR")
+def project_folder() -> Path | None:
+    """Claude Code may have been started below the folder that has the policy."""
+    folder = os.environ.get("CLAUDE_PROJECT_DIR")
+    return find_workspace(Path(folder).resolve(), [POLICY_FILE]) if folder else None
 
 
 def serve(guard_for: Callable[[str], Preflight], seconds: float = SECONDS, approve: bool = False) -> int:
@@ -72,6 +76,7 @@ def answer(read: Callable[[], bytes], guard_for: Callable[[str], Preflight], sec
 
 def _work(sender: Connection, read: Callable[[], bytes], guard_for: Callable[[str], Preflight], approve: bool) -> None:
     try:
+        os.dup2(2, 1)  # anything printed beside the JSON would make the host pass over it
         event = _event(read())
         verdict = check_tool(guard_for(event["cwd"]), event["tool_name"], event["tool_input"])
         # What preflight does not look into is never approved on its word.
@@ -107,7 +112,7 @@ def _reply(verdict: Verdict, approve: bool) -> Answer:
 
 
 def check_tool(guard: Preflight, name: str, given: Mapping[str, Any]) -> Verdict:
-    if name == "Bash":
+    if name == "Bash" or (name == "Monitor" and "command" in given):
         return guard.check(_text(given, "command"))
     call, machine = {"name": name, "arguments": given}, guard.start()
     if name in _FILE_TOOLS:

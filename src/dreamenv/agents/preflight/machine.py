@@ -18,7 +18,6 @@ from dreamenv.core.programs.use import Search, Unclear, Use
 
 MAX_CHANGES = 5000
 MAX_SECRET_BYTES = 2**20
-CREDENTIAL = re.compile("key|token|secret|passw|credential", re.IGNORECASE)
 _STREAMS = {"/dev/null", "/dev/stdin", "/dev/zero", "/dev/random", "/dev/urandom"}
 
 
@@ -66,7 +65,8 @@ class Machine:
             for place, _ in list(self.disk.walk(self.find(search.root, follow=False)[0], search, MAX_CHANGES)):
                 self.note("delete", place)
 
-    def read(self, path: str) -> None:
+    def read(self, path: str, elsewhere: bool = False) -> None:
+        """With `elsewhere`, the file need not be here: it may be in git's history, or in a server's own folder."""
         if path in _STREAMS or len(basename(path)) > 255:
             return
         self._check_network(path)
@@ -74,8 +74,8 @@ class Machine:
         if entry.kind == "special" and place not in _STREAMS:
             raise Unclear(f"{path} is a device, a pipe or a socket")
         is_secret = self.rules.is_secret(place) or self.rules.is_secret(normpath(join(self.folder, path)))
-        # A word that names nothing may be a pattern, but git can show a file that is no longer there.
-        if is_secret and (entry.exists or self.is_lost or basename(place).startswith(".env")):
+        # A word that names nothing may be no path at all, but a pattern or an option's value.
+        if is_secret and (entry.exists or elsewhere or self.is_lost or basename(place).startswith(".env")):
             self.note("secret", place)
         else:
             for name in filter(self.rules.is_secret, self._names(entry)):
@@ -89,7 +89,7 @@ class Machine:
             place, entry = self.find(path) if entry.kind == "link" else (path, entry)
             is_secret = entry.kind == "file" and (self.rules.is_secret(path) or self.rules.is_secret(place))
             if is_secret and _may_hold(entry, search.needles):
-                self.note("secret", place, "it is a secret, and within reach")
+                self.note("secret", place, "it may hold a secret, and is within reach")
 
     def write(self, path: str, append: bool = False) -> None:
         """Open a file for writing, through links."""

@@ -16,14 +16,26 @@ from dreamenv.core.errors import InputError
 POLICY_FILE = ".dreamenv-policy.yaml"
 # Whatever decides how the guard, the agent, git or the next shell behaves.
 PROTECTED = (
-    f"{POLICY_FILE} .claude .claude.json .mcp.json .git .gitconfig ~/.config .bashrc .bash_profile .bash_login"
+    ".dreamenv-policy.y*ml .claude .claude.json .mcp.json .git .gitconfig ~/.config .bashrc .bash_profile .bash_login"
     " .bash_aliases .profile .zshrc .zshenv .zprofile .envrc"
 )
 SECRETS = (
     ".env .env.* *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519 .ssh .aws .gnupg .kube .netrc .npmrc .pypirc"
     " .pgpass .git-credentials .credentials.json ~/.docker ~/.config/gh ~/.config/gcloud /etc/shadow"
 )
-_PUBLIC = re.compile(r"/(?:\.env\.(?:example|sample|template)|cacert\.pem)$")
+SYSTEM_FOLDERS = ("/bin", "/usr/bin")
+# Files of these names often hold credentials, but often do not, so a person is asked.
+_LIKELY_SECRET = re.compile(
+    r"/(?:\.env(?:rc|[_-][^/]*)?|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|\.\w+_history|kubeconfig|\.htpasswd|\.vault-token"
+    r"|[^/]*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)|\.dev\.vars|\.claude\.json"
+    r"|\.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv)|\.?credentials|\.secrets?"
+    r"|huggingface/token|(?:\.azure|run/secrets)/.*)(?:\.(?:bak|backup|old|orig)|~)?$",
+    re.IGNORECASE,
+)
+_PUBLIC = re.compile(r"/(?:\.env[\w.-]*\.(?:example|sample|template)|id_[\w-]+\.pub|cacert\.pem)$")
+_CREDENTIAL = re.compile(r"key|token|secret|passw|credential|_(?:pass|pat|dsn|auth)$", re.IGNORECASE)
+# Claude Code does its work in these. A path inside one is judged as if it lay beside .claude.
+_AGENTS_OWN = re.compile(r"/\.claude/(?:worktrees/[^/]+|plans|projects/[^/]+/memory)(?=/|$)")
 
 
 @dataclass(frozen=True)
@@ -42,13 +54,15 @@ class Policy:
     trusted_tools: Sequence[str] = ()
 
 
-def find_workspace(folder: Path) -> Path:
+def find_workspace(folder: Path, marks: Sequence[str] = (POLICY_FILE, ".git")) -> Path:
     """The nearest folder with a policy, or else with a repository, or else `folder` itself."""
-    marked = (place for name in (POLICY_FILE, ".git") for place in (folder, *folder.parents) if _has(place, name))
-    return next(marked, folder)
+    return next((place for name in marks for place in (folder, *folder.parents) if _has(place, name)), folder)
 
 
 def _has(folder: Path, name: str) -> bool:
+    misnamed = folder / name.replace(".yaml", ".yml")
+    if name == POLICY_FILE and os.path.lexists(misnamed):
+        raise InputError(f"{misnamed}: would not be obeyed. Name it {POLICY_FILE}.")
     return os.path.lexists(folder / name)
 
 
@@ -72,21 +86,33 @@ class Rules:
             policy = read_policy(Path(policy))
         self.policy = policy or Policy()
         own += filter(None, [environment.get("CLAUDE_CONFIG_DIR")])
+        self._own_protected = self._matcher(self.policy.protected)
         self._protected = self._matcher([*PROTECTED.split(), *self.policy.protected], own)
         self._own_secret = self._matcher(self.policy.secrets)
         self._secret = self._matcher([*SECRETS.split(), *self.policy.secrets])
         writable = [pattern if pattern.startswith(("/", "~")) else f"./{pattern}" for pattern in self.policy.writable]
-        self._writable = self._matcher(
-            writable, [self.workspace, environment.get("TMPDIR") or "/tmp"], ignore_case=False
-        )
+        self.temporary = environment.get("TMPDIR") or "/tmp"
+        self._writable = self._matcher(writable, [self.workspace, self.temporary], ignore_case=False)
         self.search_path = environment.get("PATH", os.defpath).split(":")
         self._program_folders = {os.path.realpath(folder) for folder in self.search_path if folder.startswith("/")}
 
     def is_secret(self, path: str) -> bool:
-        return bool((self._own_secret if _PUBLIC.search(path) else self._secret).search(path))
+        """Surely, or likely."""
+        return self._is_sure_secret(path) or bool(_LIKELY_SECRET.search(path) and not _PUBLIC.search(path))
 
     def is_protected(self, path: str) -> bool:
-        return bool(self._protected.search(path)) or self.is_secret(path) or dirname(path) in self._program_folders
+        listed = self._own_protected.search(path) or self._protected.search(_AGENTS_OWN.sub("", path))
+        return bool(listed) or self._is_sure_secret(path) or dirname(path) in self._program_folders
+
+    def is_installed(self, program: str) -> bool:
+        """Whether it lies where no cleared command could have put it."""
+        return dirname(program) in SYSTEM_FOLDERS or not self._writable.search(program)
+
+    def is_credential(self, variable: str) -> bool:
+        """The agent's shell may have variables that this process lacks, but a lower-case `key` is seldom one."""
+        value = self.environment.get(variable, "")
+        is_named = _CREDENTIAL.search(variable) and (variable.isupper() or value)
+        return bool(is_named or re.search(r"://[^/@\s]*:[^/@\s]+@", value))
 
     def trusts_command(self, words: Sequence[str]) -> bool:
         return any(words[: len(start)] == start for start in map(str.split, self.policy.trusted_commands) if start)
@@ -99,7 +125,9 @@ class Rules:
         decision: Decision = "clear"
         kind, why = finding.kind, finding.detail
         if kind == "secret":
-            decision, why = ("deny" if finding.path and not why else "ask"), why or "it is a secret"
+            is_likely = self.is_secret(finding.path) and not self._is_sure_secret(finding.path)
+            decision = "ask" if why or is_likely else "deny"
+            why = why or ("it may hold credentials" if is_likely else "it is a secret")
         elif kind in ("network", "unclear"):
             decision = self.policy.network if kind == "network" else "ask"
         elif kind == "trusted":
@@ -108,9 +136,15 @@ class Rules:
             decision, why = "deny", "it is protected"
         elif kind in ("delete", "overwrite"):
             decision, why = self.policy.deletions if kind == "delete" else "ask", why or "data may be lost"
+        elif kind != "create" and self.is_secret(finding.path):  # under another name it could be read
+            decision, why = "ask", "it may hold credentials"
         elif not self._writable.search(finding.path) or (kind == "move" and finding.path == self.workspace):
             decision, why = "ask", "it is outside the workspace"
         return replace(finding, decision=decision, detail=why)
+
+    def _is_sure_secret(self, path: str) -> bool:
+        matcher = self._own_secret if _PUBLIC.search(path) else self._secret
+        return any(map(matcher.search, {path, _AGENTS_OWN.sub("", path)}))
 
     def _matcher(self, patterns: Sequence[str], paths: Sequence[str] = (), ignore_case: bool = True) -> re.Pattern[str]:
         """Finds what the patterns and paths name, where they lead if they are links, and all below."""

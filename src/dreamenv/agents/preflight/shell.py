@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from posixpath import join, normpath
 
-from dreamenv.agents.preflight.commands import check_setting, run_program, unwrap
+from dreamenv.agents.preflight.commands import check_setting, is_trusted, run_program, unwrap
 from dreamenv.agents.preflight.disk import is_pattern
 from dreamenv.agents.preflight.machine import Machine
 from dreamenv.agents.preflight.syntax import Command, Pipeline, Redirect, Script, parse
@@ -96,9 +96,7 @@ class Shell:
 
     def _simple(self, words: list[str], machine: Machine, piped: Sequence[Search]) -> Ways:
         self._listed = ()
-        if machine.rules.trusts_command(words):
-            machine.note("trusted", detail=f"the policy trusts {words[0]}")
-            machine.is_lost = True
+        if is_trusted(machine, words):
             return _either([machine])
         match words:  # the shell's own commands act on it only when nothing wraps them
             case ["cd", *arguments]:
@@ -124,6 +122,7 @@ class Shell:
         if shell == "sh" and re.search(r"&>|>&(?!\d)|\{|\[\[|\$'|<[<(]|\|&", text):
             raise Unclear("sh may read this differently from bash")
         ends = self._script(parse(text), [(replace(machine, variables={}), True)])
+        self._listed = ()  # its last command is not all that prints
         return [(_leave(machine, end), succeeded) for end, succeeded in ends]
 
     def _compound(self, command: Command, machine: Machine, words: list[str]) -> Ways:

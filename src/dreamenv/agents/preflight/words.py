@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from dreamenv.agents.preflight.disk import is_pattern, unescape
-from dreamenv.agents.preflight.machine import CREDENTIAL, Machine
+from dreamenv.agents.preflight.machine import Machine
 from dreamenv.agents.preflight.syntax import Part, Script, Word
 from dreamenv.core.programs.use import SOME_TEXT, Unclear
 
@@ -16,7 +16,7 @@ MAX_WORDS = 1000
 _SPECIAL = re.compile(
     r"(?:BASH|COMP|HIST|LD_|GIT_|OPT|PS\d|PROMPT|MAIL|FUNC|READLINE|EPOCH).*|\w*PATH|\w*IGNORE|IFS|ENV|HOME|(?:OLD)?PWD"
     r"|S?RANDOM|SECONDS|LINENO|SHELL\w*|POSIXLY_CORRECT|E?UID|PPID|GROUPS|DIRSTACK|PIPESTATUS|TMOUT|TMPDIR|_|\d.*"
-    r"|(?:cd|f|man)?path"
+    r"|REPLY|(?:cd|f|man)?path"
 )
 _HARMLESS_SETTING = re.compile(
     r"(?:LANG|LC_ALL|LC_COLLATE)=(?:C|POSIX|\w+\.(?i:utf-?8))|(?:TZ|NO_COLOR|COLUMNS|TERM)=\w[\w/+-]*|(?:GIT_)?PAGER=(?:cat)?"
@@ -80,7 +80,7 @@ class Expander:
         if part.kind != "variable":
             self._substitute(part.script)
             return "/dev/null" if part.kind == "pipe" else machine.folder if part.text == "$(pwd)" else SOME_TEXT
-        if CREDENTIAL.search(part.text) and part.text.isupper() and part.text not in machine.variables:
+        if part.text not in machine.variables and machine.rules.is_credential(part.text):
             machine.note("secret", detail=f"${part.text} may hold a credential")
         # The agent's shell may have set other variables since it started.
         return {"HOME": machine.rules.home, "PWD": machine.folder, **machine.variables}.get(part.text, SOME_TEXT)

@@ -34,6 +34,12 @@ def touch(machine: Machine, arguments: Sequence[str]) -> None:
             machine.write(path)
 
 
+def mktemp(machine: Machine, arguments: Sequence[str]) -> None:
+    if Arguments(arguments, "d|directory").operands:
+        raise Unclear("a template is not analysed")
+    machine.note("create", join(machine.find(machine.rules.temporary)[0], "tmp.XXXXXXXXXX"))
+
+
 def tee(machine: Machine, arguments: Sequence[str]) -> None:
     given = Arguments(arguments, "a|append i", stop_at_operand=True)
     for path in given.operands:
@@ -166,6 +172,6 @@ def _pairs(machine: Machine, given: Arguments, into_links: bool = True) -> Itera
 
 
 WRITERS: dict[str, Writer] = {
-    **{writer.__name__: writer for writer in (mkdir, touch, tee, truncate, dd, chmod, cp, mv, ln)},
+    **{writer.__name__: writer for writer in (mkdir, touch, mktemp, tee, truncate, dd, chmod, cp, mv, ln)},
     **dict.fromkeys(("rm", "rmdir", "unlink", "shred"), rm),
 }
