@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import json
+import os
 from contextlib import suppress
 
 import pytest
@@ -73,3 +75,13 @@ def test_a_cancelled_step_leaves_the_episode_and_the_engine_usable(embedded):
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(dreamenv.SimulatorError, match="Cannot load the model"):
         simulate(str(tmp_path)).episode().step(call("f"))
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"), [({}, "5000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "ACTIVE"}, None)]
+)
+def test_loading_shortens_the_spin_unless_the_user_chose_and_leaves_the_collector_on(monkeypatch, given, spins):
+    monkeypatch.setattr("dreamenv.models.chat.load_chat", lambda *_: "loaded")
+    monkeypatch.setattr(os, "environ", dict(given))
+    assert dreamenv.EmbeddedModel().chat == "loaded"
+    assert os.environ.get("GOMP_SPINCOUNT") == spins and gc.isenabled()

@@ -36,7 +36,8 @@ def test_it_answers_and_reports_its_window_for_each_slot(url):
     async def ask():
         question = [{"role": "user", "content": "What is the capital of France?"}]
         served = model(url, temperature=0)
-        return await served.window(), [await served.complete(Request(question)) for _ in range(2)][1]
+        await served.complete(Request(question, max_tokens=1))
+        return await served.window(), await served.complete(Request(question))
 
     window, reply = asyncio.run(ask())
     assert (window, reply.finished) == (1_024, True)
@@ -45,7 +46,7 @@ def test_it_answers_and_reports_its_window_for_each_slot(url):
 
 
 def test_an_episode_steps(url):
-    episode = dreamenv.load("mcp", model(url, plain=True, temperature=0)).episode()
+    episode = dreamenv.load("mcp", model(url, plain=True, temperature=0, max_tokens=48)).episode()
     for id in ("T-1", "T-3"):
         assert "id" in json.loads(episode.step(call("close_ticket", id=id)).text)
 

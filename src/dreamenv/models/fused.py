@@ -27,7 +27,7 @@ def can_fuse(network: Any) -> bool:
         and not hasattr(config, "quantization_config")
         and (network.device.type, network.dtype) == ("cpu", torch.bfloat16)
         and has_bfloat16("cpu")
-        and torch.backends.mkldnn.is_available()
+        and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
         and can_share(network)
     )
 
