@@ -167,7 +167,7 @@ def _run(recipe: "Recipe | AgentRecipe", force: bool) -> None:
     if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
         raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
     speaks = os.environ.get("RANK", "0") == "0"  # launchers give their processes one terminal
-    with progress("Loading") if speaks else nullcontext(tell) as update:
+    with progress("Loading") if speaks else nullcontext(lambda text: None) as update:
         from dreamenv.train.prepare import summary
         from dreamenv.train.recipe import Recipe
         from dreamenv.train.run import train
