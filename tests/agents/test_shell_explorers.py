@@ -131,7 +131,7 @@ def test_the_same_seed_takes_the_same_actions_even_in_an_empty_folder(domain, fi
 @needs_sandbox
 @pytest.mark.parametrize("domain", KINDS)
 def test_the_command_records_a_workspace_for_each_seed(cli, tmp_path, domain):
-    assert cli("record", domain, "-o", "out.jsonl", "--episodes", 2, "--steps", 5).code == 0
+    assert cli("record", domain, "-o", "out.jsonl", "--episodes", 2, "--max-steps", 5).code == 0
     runs = {run.meta["source"]: run for run in read_trajectories(tmp_path / "out.jsonl")}
     assert {name: len(run.turns) for name, run in runs.items()} == {"workspace-0": 5, "workspace-1": 5}
     assert World(**runs["workspace-1"].meta["start"]) == generate_workspace(1, domain).world

@@ -4,12 +4,16 @@ import re
 import socket
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import helpdesk
 import pytest
+import typer
 from fake_endpoint import refuses, says
 from support import ROOT, call
+
+from dreamenv.cli import app
 
 GET_2, GET_3 = call("get_ticket", id="T-2"), call("get_ticket", id="T-3")
 
@@ -133,3 +137,17 @@ def test_demo_shows_each_source(cli):
 def test_the_readmes_python_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
     assert "known" in capsys.readouterr().out
+
+
+def test_options_are_spelt_alike_in_every_command():
+    def options(command):
+        yield from (option for option in command.params if option.param_type_name == "option")
+        for inner in getattr(command, "commands", {}).values():
+            yield from options(inner)
+
+    is_switch = defaultdict(set)
+    for option in options(typer.main.get_command(app)):
+        assert [name for name in option.opts if len(name) == 2] == ["-o"] * ("--output" in option.opts)
+        for name in option.opts:
+            is_switch[name].add(option.is_flag)
+    assert len(is_switch) > 100 and [name for name, ways in is_switch.items() if len(ways) > 1] == []

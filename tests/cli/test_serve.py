@@ -14,17 +14,20 @@ from dreamenv.core.trajectory import read_trajectories
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 # Without OpenEnv, as most installs are.
 MAIN = "import sys; sys.modules['openenv'] = None; from dreamenv.cli import main; main()"
+SHORT_OF_ROOM = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (150, 150)); {MAIN}"
+
+
+def ask(server, action):
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    request = {"jsonrpc": "2.0", "id": action["name"], "method": "tools/call", "params": {**action, "_meta": meta}}
+    print(json.dumps(request), file=server.stdin, flush=True)
+    return json.loads(server.stdout.readline())["result"]
 
 
 def test_stdio_carries_only_the_protocol_and_saves_when_terminated(endpoint):
     flags = ["-o", "o.jsonl", "--seed", "5", "--task", "close-ticket", "--fault", "{kind: lost_reply, nth: 1}"]
-    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
     with subprocess.Popen([sys.executable, "-c", MAIN, "mcp", "mcp", *flags, *endpoint.flags], **PIPES) as server:
-        results = []
-        for number, action in enumerate([call("close_ticket", id="T-2"), call("get_ticket", id="T-2")]):
-            request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": {**action, "_meta": meta}}
-            print(json.dumps(request), file=server.stdin, flush=True)
-            results.append(json.loads(server.stdout.readline())["result"])
+        results = [ask(server, call(name, id="T-2")) for name in ("close_ticket", "get_ticket")]
         server.terminate()
         assert server.stdout.read() == "" and server.wait() == 0
     assert results[0]["isError"] and "closed" in results[1]["content"][0]["text"]
@@ -56,8 +59,8 @@ def test_serve_keeps_its_token_out_of_its_output(endpoint):
 
 
 def test_an_episode_that_never_found_room_is_an_error_when_the_server_stops(endpoint):
-    limited = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (150, 150)); {MAIN}"
-    command = [sys.executable, "-Bc", limited, "serve", "terminal", "--port", "0", "-o", "o.jsonl", *endpoint.flags]
+    flags = ["--port", "0", "-o", "o.jsonl", *endpoint.flags]
+    command = [sys.executable, "-Bc", SHORT_OF_ROOM, "serve", "terminal", *flags]
     with subprocess.Popen(command, **PIPES) as server:
         try:
             url = server.stdout.readline().split()[1].replace("/mcp", "/finish?episode=a&task=diagnose-backup")
@@ -65,6 +68,14 @@ def test_an_episode_that_never_found_room_is_an_error_when_the_server_stops(endp
         finally:
             server.terminate()
         assert "Episodes not saved: 1." in server.communicate()[1] and server.returncode == 2
+
+
+def test_stdio_that_is_terminated_fails_if_its_episode_found_no_room():
+    command = [sys.executable, "-Bc", SHORT_OF_ROOM, "mcp", "mcp", "-o", "o.jsonl"]
+    with subprocess.Popen(command, **PIPES) as server:
+        assert not ask(server, call("get_ticket", id="T-2")).get("isError")
+        server.terminate()
+        assert "Episodes not saved: 1." in server.stderr.read() and server.wait() == 2
 
 
 @pytest.mark.parametrize(

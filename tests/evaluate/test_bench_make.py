@@ -14,13 +14,17 @@ from dreamenv.core.errors import InputError
 from dreamenv.core.trajectory import read_trajectories, write_trajectories
 from dreamenv.domains import NAMES
 from dreamenv.evaluate.bench.make import sample
-from dreamenv.evaluate.bench.rows import Row, read_rows, unmarked
+from dreamenv.evaluate.bench.rows import Row, data_files, unmarked
 from dreamenv.evaluate.bench.suite import check
 from dreamenv.evaluate.bench.suite.generate import plays, suite_rows
 from dreamenv.record.sandbox import Sandbox
 from dreamenv.record.search import Index, SearchEnvironment
 from dreamenv.record.swe import RealSwe
 from dreamenv.record.terminal import RealTerminal
+
+
+def read_rows(source):
+    return [Row.model_validate_json(line) for path in data_files(source) for line in path.read_bytes().splitlines()]
 
 
 def recording(length, name="tool", **fields):
@@ -74,7 +78,7 @@ def test_rows_are_sampled_and_import_as_the_trajectory(cli):
 
 def test_a_long_history_is_narrowed_to_the_window(cli):
     write_trajectories(Path("t.jsonl"), [run := recording(100)])
-    cli("bench", "make", "t.jsonl", "-o", "out", "--window", 4096, "--turns", 1)
+    cli("bench", "make", "t.jsonl", "-o", "out", "--window", 4096, "--per-trajectory", 1)
     (row,) = read_rows(Path("out"))
     assert sum(len(message["content"]) for message in row.messages) < 3 * 4096
     assert 1 < row.turn_idx < 100 and row.case.truth == run.turns[-1].observation.text

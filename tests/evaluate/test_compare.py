@@ -149,7 +149,7 @@ def test_fidelity_runs_compare_one_mode_at_a_time(compared):
                         mode, Outcome(key=f"{mode}{n}", trajectory=str(n // 2), domain="os", scores={"masked": score})
                     )
     assert compared("a", "b")["verdict"].startswith("The scores are level.")
-    free = compared("a", "b", "--mode", "free")
+    free = compared("a", "b", "--free")
     assert (free["paired"], free["test"], free["p"], free["warnings"]) == (12, "exact sign-flip", 1 / 32, [])
 
 
@@ -166,7 +166,7 @@ def test_fidelity_runs_compare_one_mode_at_a_time(compared):
         ('{"domain": "os", "turns": [], "meta": {"seed": 1}}', "no trajectory has 'success' or 'reward'"),
         ('{"domain": "os", "turns": [], "meta": {"reward": 1}}', "cannot be paired"),
         ('{"domain": "os", "turns": [], "meta": {"seed": 1, "reward": 1}}', "b is an agent run"),
-        ('{"kind": "fidelity", "version": 1, "settings": {}}', "no steps measured with --mode stepwise"),
+        ('{"kind": "fidelity", "version": 1, "settings": {}}', "no steps measured with --stepwise"),
         (json.dumps(row(0)), "not a prediction"),
     ],
 )

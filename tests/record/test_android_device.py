@@ -98,7 +98,7 @@ def test_what_is_missing_is_named(phone, monkeypatch, tmp_path):
 
 
 def test_the_command_explores_only_the_named_app(phone, cli):
-    assert cli("record", "android", "--app", APP, "--steps", 14, "-o", "out.jsonl").code == 0
+    assert cli("record", "android", "--app", APP, "--max-steps", 14, "-o", "out.jsonl").code == 0
     [run] = read_trajectories(Path("out.jsonl"))
     assert (len(run.turns), run.meta["source"], run.from_start) == (14, APP, False)
     elsewhere = {tuple(words[1:]) for words in phone.state["inputs"] if words[0] != "notes"}

@@ -68,7 +68,7 @@ def test_the_users_files_are_neither_seen_nor_changed(tmp_path):
 
 @needs_desktop
 def test_the_command_records_both_programs(cli):
-    assert cli("record", "os", "--episodes", 2, "--steps", 3, "-o", "out.jsonl").code == 0
+    assert cli("record", "os", "--episodes", 2, "--max-steps", 3, "-o", "out.jsonl").code == 0
     calculator, editor = sorted(read_trajectories(Path("out.jsonl")), key=lambda run: run.meta["source"])
     assert text(calculator.screen) == "0"
     assert json.loads(text(editor.screen)) in editor.meta["start"]["state"].values()

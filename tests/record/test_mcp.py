@@ -125,14 +125,14 @@ def test_exploring_only_reads_and_uses_what_it_saw(cli, remote, notes):
 
 def test_after_a_write_no_episode_claims_the_start(cli, remote):
     cli("record", "mcp", "-o", "out.jsonl", "--episodes", 2, "--allow", "save_note", *remote)
-    cli("record", "mcp", "-o", "out.jsonl", "--steps", 2, *remote)
+    cli("record", "mcp", "-o", "out.jsonl", "--max-steps", 2, *remote)
     assert [run.from_start for run in recorded()] == [True, False, False]
     assert "save_note" in called(recorded()[:1]) and "get_oldest" not in called(recorded())
 
 
 def test_a_killed_run_may_have_written(cli, remote):
     Path("out.jsonl").touch()
-    cli("record", "mcp", "-o", "out.jsonl", "--steps", 1, "--allow-writes", *remote)
+    cli("record", "mcp", "-o", "out.jsonl", "--max-steps", 1, "--allow-writes", *remote)
     assert [run.from_start for run in recorded()] == [False]
 
 
@@ -140,7 +140,7 @@ def test_a_language_model_is_held_to_the_same_guard(cli, remote, notes, monkeypa
     replies = [f"```json\n{json.dumps(call(name))}\n```" for name in ("get_oldest", "list_notes")] + ["DONE"]
     model = dreamenv.ScriptedModel(map(dreamenv.Reply, replies))
     monkeypatch.setattr("dreamenv.models.open_model", lambda *names: model)
-    assert cli("record", "mcp", "-o", "out.jsonl", "--task", "Tidy up.", *remote).code == 0
+    assert cli("record", "mcp", "-o", "out.jsonl", "--goal", "Tidy up.", *remote).code == 0
     assert [turn.observation.source for turn in recorded()[0].turns] == ["contract", "real"]
     assert json.loads(notes.read_text()) == NOTES
 

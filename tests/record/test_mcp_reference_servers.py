@@ -48,7 +48,7 @@ def contents(folder):
 def test_exploring_a_copy(cli, scratch, arguments, write, found):
     before = contents(scratch)
     result = cli(
-        "record", "mcp", "-o", "o.jsonl", "--steps", 80, "--allow-writes", "--copy", scratch, *arguments.split()
+        "record", "mcp", "-o", "o.jsonl", "--max-steps", 80, "--allow-writes", "--copy", scratch, *arguments.split()
     )
     assert result.code == 0, result.err
     (run,) = read_trajectories(Path("o.jsonl"))

@@ -115,7 +115,7 @@ def test_only_the_site_and_allowed_origins_are_reached():
 @needs_chromium
 def test_the_command_records_the_same_episode_from_the_same_seed(cli):
     for name in ("a.jsonl", "b.jsonl"):
-        assert cli("record", "web", "--steps", 5, "-o", name).code == 0
+        assert cli("record", "web", "--max-steps", 5, "-o", name).code == 0
     assert Path("a.jsonl").read_text() == Path("b.jsonl").read_text()
     [run] = read_trajectories(Path("a.jsonl"))
     assert f"http://{run.meta['source']}/\n" in run.screen
@@ -135,7 +135,7 @@ def test_the_explorer_is_not_let_loose_on_a_live_site(cli):
         (["--site", "shopp"], "Did you mean 'shop'"),
         (["--dir", "."], "index.html"),
         (["--dir", ".", "--site", "shop"], "Choose one"),
-        (["--allow", "ftp"], "not a web address"),
+        (["--allow-origin", "ftp"], "not a web address"),
         (["--browser", "no-such-browser"], "no-such-browser was not found"),
     ],
 )

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
-from dreamenv.core.errors import DreamenvError, InputError
+from dreamenv.core.errors import DreamenvError, InputError, install_advice
 from dreamenv.models import EmbeddedModel, EndpointModel
 
 try:
@@ -16,7 +16,7 @@ try:
     from ray.exceptions import RayError, RayTaskError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError:
-    raise InputError("--ray needs the 'ray' extra: pip install '.[ray]' in dreamenv's folder.") from None
+    raise InputError(f"--ray needs Ray. {install_advice('ray')}") from None
 
 LIVES = 3
 """Workers that may die under one piece of work before it is given up."""

@@ -27,7 +27,8 @@ from dreamenv.cli import (
     warmup,
     world,
 )
-from dreamenv.core.errors import DreamenvError, InputError
+from dreamenv.cli.display import tell_error
+from dreamenv.core.errors import DreamenvError
 
 app = typer.Typer(
     help="Simulate an agent's environment with a language world model.",
@@ -84,11 +85,7 @@ def main() -> None:
     except KeyboardInterrupt:  # typer sees to it only once it has built the commands
         sys.exit(130)
     except (DreamenvError, OSError, MemoryError) as error:
-        from dreamenv.cli.display import tell
-
-        if not isinstance(error, BrokenPipeError):  # as under `| head`
-            tell(f"error: {'Out of memory.' if isinstance(error, MemoryError) else error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(tell_error(error))
 
 
 def _flush_results() -> None:

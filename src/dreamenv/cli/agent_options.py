@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dreamenv.cli.bench_options import JudgeKey, JudgeModel, JudgeUrl, about_the_judge, judging_stage
-from dreamenv.cli.options import ModelOptions
+from dreamenv.cli.judge_options import JudgeKey, JudgeModel, JudgeUrl, about_the_judge, rubric_judge
+from dreamenv.cli.options import FirstSeed, ModelOptions, Seeds
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ class AgentOptions(ModelOptions):
         str | None, Option(metavar="URL", help=f"The agent's OpenAI-compatible endpoint. [env: {KEY}]")
     ] = None
     agent_temperature: Annotated[float | None, Option(help="Of the agent's model. By default 0.6.")] = None
-    task: Annotated[list[str] | None, Option(metavar="NAME", help="Only this task. Can be repeated.")] = None
-    seed: Annotated[int, Option(help="The first seed.")] = 0
-    seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds each task gets.")] = 3
+    task: Annotated[list[str] | None, Option(metavar="NAME", help="Only this task. Repeatable.")] = None
+    seed: FirstSeed = 0
+    seeds: Seeds = 3
     jobs: Annotated[
         int | None,
         Option(
@@ -87,10 +87,7 @@ class AgentOptions(ModelOptions):
             raise InputError(f"For the agent: {_about_the_agent(str(error))}") from None
 
     def open_judge(self) -> "Model | None":
-        if not (self.judge_model or self.judge_base_url):
-            return None
-        named = self.judge_model, self.judge_base_url, self.judge_api_key
-        return judging_stage(*named, None, attempts=1, concurrency=self.concurrency, temperature=0).judge.model
+        return rubric_judge(self.judge_model, self.judge_base_url, self.judge_api_key, self.concurrency)
 
 
 def with_right_flags(failure: str) -> str:

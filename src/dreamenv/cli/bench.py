@@ -13,7 +13,9 @@ from dreamenv.cli import bench_display as display
 from dreamenv.cli import bench_options as flags
 from dreamenv.cli.bench_make import make
 from dreamenv.cli.display import progress, show, tell, working
+from dreamenv.cli.judge_options import JudgeKey, JudgeModel, JudgeUrl, open_judge
 from dreamenv.cli.options import Json, with_shared_options
+from dreamenv.cli.outputs import Html
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,29 +29,22 @@ app = typer.Typer(help="Measure a world model on AgentWorldBench.", no_args_is_h
 @with_shared_options
 def run(
     options: flags.InferOptions,
-    judge_model: flags.JudgeModel = None,
-    judge_base_url: flags.JudgeUrl = None,
-    judge_api_key: flags.JudgeKey = None,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+    judge_api_key: JudgeKey = None,
     judge_temperature: Annotated[float | None, Option(help="By default 0.6.")] = None,
     judge_max_tokens: Annotated[int | None, Option(help="By default 32768.")] = None,
     prompts: flags.Prompts = None,
     max_retries: flags.MaxRetries = 3,
     as_json: Json = False,
-    html: flags.Html = None,
+    html: Html = None,
 ) -> None:
     """Infer, judge and score at once. With no judge, score with the free metrics alone."""
     inferring, judging = options.stage(), None
     if judge_model or judge_base_url or prompts:
-        judging = flags.judging_stage(
-            judge_model,
-            judge_base_url,
-            judge_api_key,
-            prompts,
-            attempts=max_retries,
-            concurrency=options.jobs,
-            temperature=judge_temperature,
-            max_tokens=judge_max_tokens,
-        )
+        sampling = {"temperature": judge_temperature, "max_tokens": judge_max_tokens}
+        model = open_judge(judge_model, judge_base_url, judge_api_key, options.jobs, **sampling)
+        judging = flags.judging_stage(model, prompts, max_retries)
     _run_and_score(options.rows(), options.output_dir, inferring, judging, as_json, html)
 
 
@@ -64,9 +59,9 @@ def infer(options: flags.InferOptions) -> None:
 @app.command()
 def judge(
     predictions: flags.Predictions,
-    judge_model: flags.JudgeModel = None,
-    judge_base_url: flags.JudgeUrl = None,
-    judge_api_key: flags.JudgeKey = None,
+    judge_model: JudgeModel = None,
+    judge_base_url: JudgeUrl = None,
+    judge_api_key: JudgeKey = None,
     temperature: Annotated[float | None, Option("--temperature", "--judge-temperature", help="By default 0.6.")] = None,
     max_tokens: Annotated[int | None, Option("--max-tokens", "--judge-max-tokens", help="By default 32768.")] = None,
     prompts: flags.Prompts = None,
@@ -77,22 +72,14 @@ def judge(
     limit: flags.Limit = None,
     jobs: flags.Jobs = flags.SLOTS,
     as_json: Json = False,
-    html: flags.Html = None,
+    html: Html = None,
 ) -> None:
     """Have a judge grade each prediction, write judged.jsonl, and score it."""
     from dreamenv.evaluate.bench.results import PREDICTIONS
     from dreamenv.evaluate.bench.worklist import Worklist
 
-    stage = flags.judging_stage(
-        judge_model,
-        judge_base_url,
-        judge_api_key,
-        prompts,
-        attempts=max_retries,
-        concurrency=jobs,
-        temperature=temperature,
-        max_tokens=max_tokens,
-    )
+    model = open_judge(judge_model, judge_base_url, judge_api_key, jobs, temperature=temperature, max_tokens=max_tokens)
+    stage = flags.judging_stage(model, prompts, max_retries)
     with working("Reading the rows"):
         source = predictions / PREDICTIONS if predictions.is_dir() else predictions
         work = Worklist(source, flags.selection(domains, ids, limit), predicted=True)
@@ -106,7 +93,7 @@ def score(
     ids: flags.Ids = None,
     limit: flags.Limit = None,
     as_json: Json = False,
-    html: flags.Html = None,
+    html: Html = None,
 ) -> None:
     """Score judged.jsonl, or predictions.jsonl with the free metrics alone."""
     from dreamenv.evaluate.bench.scores import results_file, score_file

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dreamenv.cli.bench_options import about_the_judge
 from dreamenv.cli.display import show, tell
+from dreamenv.cli.judge_options import about_the_judge
 from dreamenv.cli.tables import interval, show_summary, show_table
 from dreamenv.core.errors import SimulatorError
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dreamenv.cli.display import progress, show, tell
-from dreamenv.cli.world import Force
+from dreamenv.cli.display import progress, show, tell, warn
+from dreamenv.cli.outputs import Force, require_new
 from dreamenv.core.errors import InputError
 
 
@@ -17,9 +17,14 @@ def make(
         list[Path] | None, Argument(metavar="[TRACES...]", help="Whatever `import` takes.", show_default=False)
     ] = None,
     world: Annotated[
-        str | None, Option(help="Prompt with this world. By default, with the start that each recording carries.")
+        str | None,
+        Option(
+            "--world",
+            metavar="WORLD",
+            help="Prompt with this world. By default, with the start that each recording carries.",
+        ),
     ] = None,
-    turns: Annotated[int, Option(min=1, metavar="N", help="Rows a trajectory: the first, the last and between.")] = 5,
+    per_trajectory: Annotated[int, Option(min=1, metavar="N", help="Rows: the first, the last and between.")] = 5,
     trajectories: Annotated[int | None, Option(min=1, metavar="N", help="The first N of each domain.")] = None,
     window: Annotated[int, Option(min=1024, help="In tokens. Longer recordings are narrowed to fit.")] = 262_144,
     suite: Annotated[
@@ -46,8 +51,7 @@ def make(
     old = sorted(output.glob(f"*{SUFFIX}"))
     for path in old:
         protect_inputs(path, traces or ())
-        if not force:
-            raise InputError(f"{path}: exists already. Choose another folder, or pass --force.")
+        require_new(path, force)
     simulator = load(world, ScriptedModel()) if world else None
     source = simulator or ScriptedModel()
 
@@ -55,7 +59,7 @@ def make(
         runs = Importer(simulator.domain if simulator else None, tell).read(traces) if traces else ()
         for number, trial in enumerate(choose(runs, source, Plan(trajectories=trajectories), tell), 1):
             update(f"Trajectories: {number:,}")
-            yield from rows_of(trial, simulator_for(trial.run, source).pipeline, turns, window)
+            yield from rows_of(trial, simulator_for(trial.run, source).pipeline, per_trajectory, window)
         update("Generating the suite")
         yield from suite_rows(suite or 0, seed, distance)
 
@@ -67,4 +71,4 @@ def make(
     for name, count in sorted(counts.items()):
         show(f"  {name}: {count}")
     if stale := [path.name for path in old if path.name not in counts]:
-        tell(f"Warning: {output} still holds {', '.join(stale)}, which `bench` will read with the new rows.")
+        warn(f"{output} still holds {', '.join(stale)}, which `bench` will read with the new rows.")

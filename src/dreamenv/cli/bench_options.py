@@ -1,6 +1,5 @@
 """The options of `dreamenv bench`. Each has upstream's spelling, and ours too where the two differ."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,43 +7,34 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from dreamenv.cli.display import tell, working
-from dreamenv.cli.options import ModelOptions
+from dreamenv.cli.options import BASE_URL_HELP, MODEL_HELP, ModelOptions
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
     from dreamenv.evaluate.bench.stages import Inferring, Judging
     from dreamenv.evaluate.bench.worklist import Selection, Worklist
+    from dreamenv.models import EndpointModel
 
 RESULTS = Path("results")
 SLOTS = 64
-_JUDGE_FLAGS = {"--base-url": "--judge-base-url", "--model": "--judge-model", "DREAMENV_API_KEY": "--judge-api-key"}
 
 Predictions = Annotated[Path, Option(metavar="FILE", help="Ours or upstream's, or a run's folder.", show_default=False)]
-OutputDir = Annotated[Path, Option("--output-dir", "-o", metavar="DIR", help="Run again with it to resume.")]
-Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained report.")]
-Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain. Can be repeated.")]
-Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="Only rows with this id. Can be repeated.")]
+OutputDir = Annotated[
+    Path, Option("--output-dir", "--output", "-o", metavar="DIR", help="Run again with it to resume.")
+]
+Domains = Annotated[list[str] | None, Option("--domain", metavar="NAME", help="Only this domain. Repeatable.")]
+Ids = Annotated[list[str] | None, Option("--id", metavar="ID", help="Only rows with this id. Repeatable.")]
 Limit = Annotated[int | None, Option(min=1, metavar="N", help="Only the first N rows of each domain.")]
 Jobs = Annotated[int, Option(min=1, max=1000, metavar="N", help="Requests at once, to each endpoint.")]
 
-JudgeModel = Annotated[str | None, Option(metavar="NAME", help="The judge.")]
-JudgeUrl = Annotated[str | None, Option(metavar="URL", help="The judge's OpenAI-compatible endpoint.")]
-JudgeKey = Annotated[
-    str | None, Option(metavar="KEY", help="[env: DREAMENV_JUDGE_API_KEY; for api.openai.com also OPENAI_API_KEY]")
-]
 Prompts = Annotated[Path | None, Option(metavar="DIR", help="Use the judge prompts in a checkout of Qwen-AgentWorld.")]
 MaxRetries = Annotated[int, Option(min=1, metavar="N", help="Attempts at a valid verdict.")]
 
 
 @dataclass(frozen=True)
 class InferOptions(ModelOptions):
-    model: Annotated[
-        str | None,
-        Option("--model-name", "--model", help="The endpoint's model, or a Hugging Face id or folder to embed."),
-    ] = None
-    base_url: Annotated[str | None, Option("--model-base-url", "--base-url", help="An OpenAI-compatible endpoint.")] = (
-        None
-    )
+    model: Annotated[str | None, Option("--model-name", "--model", metavar="NAME", help=MODEL_HELP)] = None
+    base_url: Annotated[str | None, Option("--model-base-url", "--base-url", metavar="URL", help=BASE_URL_HELP)] = None
     model_api_key: Annotated[str | None, Option(metavar="KEY", help="[env: DREAMENV_API_KEY]")] = None
     seed: Annotated[int, Option(help="Another seed draws other samples.")] = 0
     data_dir: Annotated[Path | None, Option(metavar="DIR", help="Holds DOMAIN_test.jsonl files. Or one file.")] = None
@@ -86,33 +76,8 @@ def selection(domains: list[str] | None, ids: list[str] | None, limit: int | Non
     return Selection(domains or (), ids or (), limit)
 
 
-def judging_stage(
-    name: str | None,
-    base_url: str | None,
-    api_key: str | None,
-    prompts: Path | None,
-    *,
-    attempts: int,
-    concurrency: int,
-    **sampling: object,
-) -> "Judging":
-    from dreamenv.core.files import validate
+def judging_stage(model: "EndpointModel", prompts: Path | None, attempts: int) -> "Judging":
     from dreamenv.evaluate.bench.stages import Judging
-    from dreamenv.evaluate.judge import Judge, judge_key
-    from dreamenv.models import EndpointModel, Settings
+    from dreamenv.evaluate.judge import Judge
 
-    if not (name and base_url):
-        raise InputError("A judge needs both --judge-model NAME and --judge-base-url URL.")
-    # Upstream sets no top-p or top-k, and those of the world model are nothing to do with a judge.
-    given = {"top_p": 1, "top_k": 0, **{setting: value for setting, value in sampling.items() if value is not None}}
-    settings = validate(Settings, given, "judge settings")
-    try:
-        model = EndpointModel(name, base_url, api_key or judge_key(base_url), settings, concurrency=concurrency)
-    except InputError as error:
-        raise InputError(f"For the judge: {about_the_judge(str(error))}") from None
-    return Judging(Judge(model, prompts, attempts), concurrency)
-
-
-def about_the_judge(advice: str) -> str:
-    """An endpoint's advice names the model's options."""
-    return re.sub(r"[\w-]+", lambda word: _JUDGE_FLAGS.get(word[0], word[0]), advice)
+    return Judging(Judge(model, prompts, attempts), model.concurrency)

@@ -2,16 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import show, warn, working
 from dreamenv.cli.options import Json
 from dreamenv.cli.tables import interval, show_table
 
 if TYPE_CHECKING:
     from dreamenv.evaluate.compare import Comparison
+    from dreamenv.evaluate.results import Mode
     from dreamenv.evaluate.runs import Kind
 
 
@@ -23,15 +24,14 @@ def compare(
     metric: Annotated[
         str | None, Option(metavar="NAME", help="By default total, masked, success or resolved, as the runs have.")
     ] = None,
-    mode: Annotated[
-        Literal["stepwise", "free"], Option(case_sensitive=False, help="Which steps of two fidelity runs.")
-    ] = "stepwise",
+    stepwise: Annotated[bool, Option("--stepwise/--free", help="Which steps of two fidelity runs.")] = True,
     as_json: Json = False,
 ) -> None:
     """Pair two runs by item, and say whether the gap between them is noise."""
     from dreamenv.evaluate.compare import compare
     from dreamenv.evaluate.runs import read_run
 
+    mode: Mode = "stepwise" if stepwise else "free"
     with working("Comparing"):
         first = read_run(a, mode)
         comparison = compare(first, read_run(b, mode), metric)
@@ -40,7 +40,7 @@ def compare(
     else:
         _show(comparison, first.kind)
     for warning in comparison.warnings:
-        tell(f"warning: {warning}")
+        warn(warning)
 
 
 def _show(found: "Comparison", kind: "Kind") -> None:

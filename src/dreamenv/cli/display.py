@@ -3,16 +3,21 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
+from dreamenv.core.errors import InputError
+
 if TYPE_CHECKING:
     from dreamenv.core.trajectory import Observation
 
 SECONDS_BETWEEN_LOG_LINES = 10
+CAUSES_SHOWN = 5
+INCOMPLETE = 3
+"""The exit code of a run that ended with part of its work undone."""
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"known": "green", "contract": "yellow", "model": "magenta", "fault": "red"}
 
@@ -30,9 +35,29 @@ def tell(text: str) -> None:
     typer.echo(inert(text), err=True)
 
 
+def warn(text: str) -> None:
+    tell(f"warning: {text}")
+
+
+def warn_of_each(what: str, counts: Mapping[str, int], reword: Callable[[str], str] = str) -> None:
+    for cause, count in list(counts.items())[:CAUSES_SHOWN]:
+        warn(f"{what}: {count}. {reword(cause)}")
+
+
+def tell_error(error: Exception) -> int:
+    """Returns the exit code for it."""
+    if not isinstance(error, BrokenPipeError):  # as under `| head`
+        tell(f"error: {'Out of memory.' if isinstance(error, MemoryError) else error}")
+    return 2 if isinstance(error, InputError) else 1
+
+
+def first_few(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f", and {len(names) - most:,} more" if len(names) > most else "")
+
+
 @contextmanager
 def working(what: str) -> Iterator[Callable[[str], None]]:
-    """A spinner with the time so far, if someone is watching. Call what it yields to change its words."""
+    """A spinner with the time so far, if someone is watching. Work that can be counted uses `progress`."""
     if not sys.stderr.isatty():
         yield lambda what: None
         return

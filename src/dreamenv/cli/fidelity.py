@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.bench_options import Html
 from dreamenv.cli.display import progress, show, tell, working
 from dreamenv.cli.live import Live
 from dreamenv.cli.options import Json, ModelOptions, StoreFile, with_shared_options
-from dreamenv.cli.server_options import Env, Headers, Timeout, Url
-from dreamenv.cli.world import Force, require_new
+from dreamenv.cli.outputs import Force, Html, require_new
+from dreamenv.cli.server_options import Allow, AllowWrites, Copy, Env, Headers, Timeout, Url
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,16 +50,14 @@ def fidelity(
     url: Url = None,
     headers: Headers = None,
     env: Env = None,
-    allow: Annotated[
-        list[str] | None, Option(metavar="TOOL", help="Really call this too, though not read-only. Repeatable.")
-    ] = None,
-    allow_writes: Annotated[bool, Option("--allow-writes", help="Really call every tool that is named.")] = False,
-    copy: Annotated[
-        Path | None, Option(metavar="DIR", help="Give each trajectory a fresh copy, named {data} in COMMAND or --env.")
-    ] = None,
+    allow: Allow = None,
+    allow_writes: AllowWrites = False,
+    copy: Copy = None,
     timeout: Timeout = 60,
     seed: Annotated[int, Option(help="Of the model's sampling.")] = 0,
-    jobs: Annotated[int | None, Option(min=1, help="Trajectories at once. By default 64, or 16 if embedded.")] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Trajectories at once. By default 64, or 16 if embedded.")
+    ] = None,
     store: StoreFile = None,
     as_json: Json = False,
     html: Html = None,

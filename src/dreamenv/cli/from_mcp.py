@@ -5,12 +5,13 @@ from typing import Annotated
 from typer import Option
 
 from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.outputs import Force, WorldOutput, require_new
 from dreamenv.cli.server_options import Command, Env, Headers, Timeout, Url, Values, given_values, name_server
-from dreamenv.cli.world import Force, Output, describe, require_new
+from dreamenv.cli.world import describe
 
 
 def from_mcp(
-    output: Output,
+    output: WorldOutput,
     command: Command = None,
     url: Url = None,
     headers: Headers = None,
@@ -19,7 +20,9 @@ def from_mcp(
     reads: Annotated[
         list[str] | None, Option("--read-only", metavar="TOOL", help="Declare that it changes nothing. Repeatable.")
     ] = None,
-    calls: Annotated[int, Option(min=0, help="Different calls to record, at most. Each is made twice.")] = 50,
+    calls: Annotated[
+        int, Option(min=0, metavar="N", help="Different calls to record, at most. Each is made twice.")
+    ] = 50,
     seed: Annotated[int, Option(help="Of the exploration.")] = 0,
     timeout: Timeout = 60,
     force: Force = False,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from dreamenv.cli.display import progress, show
 from dreamenv.cli.options import ModelOptions, with_shared_options
-from dreamenv.cli.world import Force
+from dreamenv.cli.outputs import Force
 from dreamenv.core.errors import InputError
 
 MAX_COUNT = 100_000
@@ -21,9 +21,11 @@ def invent(
     brief: Annotated[
         str | None, Argument(metavar="[BRIEF]", help="What the world is about. It needs --model and --base-url.")
     ] = None,
-    count: Annotated[int, Option(min=1, max=MAX_COUNT, help="How many worlds, each with the next seed.")] = 1,
+    count: Annotated[
+        int, Option(min=1, max=MAX_COUNT, metavar="N", help="How many worlds, each with the next seed.")
+    ] = 1,
     seed: Annotated[int, Option(min=0, help="Of the first world.")] = 0,
-    jobs: Annotated[int | None, Option(min=1, help="Processes. By default, one for each core.")] = None,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Processes. By default, one for each core.")] = None,
     force: Force = False,
 ) -> None:
     """Make fictional search worlds, with pages and questions. Run it again to finish a batch that was stopped."""

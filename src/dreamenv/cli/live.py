@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dreamenv.cli.display import tell, working
+from dreamenv.cli.display import warn, working
 from dreamenv.cli.server_options import name_server
 from dreamenv.core.errors import InputError
 
@@ -51,7 +51,7 @@ class Live:
             environment = McpEnvironment(server, "all" if self.allow_writes else self.allow or (), self.timeout, fresh)
             await check.go_live(lambda world: environment)
         if environment.wrote and len(check.trials) > 1:
-            tell("Warning: some trajectories may have begun after another's write. --copy avoids that.")
+            warn("some trajectories may have begun after another's write. --copy avoids that.")
 
 
 def _sandboxed(world: "World") -> "Environment":

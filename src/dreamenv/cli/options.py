@@ -13,21 +13,23 @@ if TYPE_CHECKING:
     from dreamenv.core.protocols import Model
     from dreamenv.simulate.simulator import Simulator
 
+MODEL_HELP = "The endpoint's model, or a Hugging Face id or folder. [env: DREAMENV_MODEL]"
+BASE_URL_HELP = "An OpenAI-compatible endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]"
+
 WorldName = Annotated[str, Argument(metavar="WORLD", help="A world file, or a bundled name.", show_default=False)]
+Worlds = Annotated[list[str], Argument(metavar="WORLD...", help="World files, folders of them, or bundled names.")]
 Seed = Annotated[int, Option(help="Episodes with the same seed live in the same world.")]
+FirstSeed = Annotated[int, Option(help="The first seed.")]
+Seeds = Annotated[int, Option(min=1, metavar="N", help="How many seeds each task gets.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")]
 StoreFile = Annotated[Path | None, Option(metavar="FILE", help="Keep generated answers here, so that a run replays.")]
-Resume = Annotated[Path | None, Option(metavar="FILE", help="Continue a saved episode, with its seed.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    model: Annotated[
-        str | None, Option(help="The endpoint's model, or a Hugging Face id or folder. [env: DREAMENV_MODEL]")
-    ] = None
-    base_url: Annotated[
-        str | None, Option(help="An OpenAI-compatible endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]")
-    ] = None
+    model: Annotated[str | None, Option(metavar="NAME", help=MODEL_HELP)] = None
+    base_url: Annotated[str | None, Option(metavar="URL", help=BASE_URL_HELP)] = None
     revision: Annotated[str | None, Option(help="The model's revision. Stored answers are keyed on it.")] = None
     temperature: Annotated[float | None, Option(help="By default 0.6.")] = None
     max_tokens: Annotated[int | None, Option(help="Of a reply. By default 32768, fitted to the window.")] = None

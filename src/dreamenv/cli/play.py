@@ -6,20 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dreamenv.cli.display import show, tell
-from dreamenv.cli.options import ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import (
-    FAULT_FORM,
-    Faults,
-    Instructions,
-    NoFaults,
-    control,
-    fault_line,
-    parse_fault,
-    parse_typed,
-    require_room_for_episode,
-    step_and_show,
-)
+from dreamenv.cli.controls import FAULT_FORM, EpisodeOptions, Resume, fault_line, parse_fault
+from dreamenv.cli.display import show, tell, tell_error
+from dreamenv.cli.options import WorldName, with_shared_options
+from dreamenv.cli.outputs import require_room_for_episode
+from dreamenv.cli.stepping import parse_typed, step_and_show
 from dreamenv.core.errors import DreamenvError, InputError, near_miss
 
 if TYPE_CHECKING:
@@ -44,25 +35,15 @@ COMMANDS = {
 
 
 @with_shared_options
-def play(
-    options: ModelOptions,
-    world: WorldName,
-    seed: Seed = 0,
-    store: StoreFile = None,
-    resume: Resume = None,
-    faults: Faults = None,
-    no_faults: NoFaults = False,
-    instructions: Instructions = "",
-) -> None:
+def play(options: EpisodeOptions, world: WorldName, resume: Resume = None) -> None:
     """Type actions and see observations, with undo and fork."""
     if sys.stdin.isatty():
         with suppress(ImportError):
             import readline  # noqa: F401  (gives `input` editing and history)
 
-    with options.load(world, store) as simulator:
-        episode = simulator.resume(resume) if resume else simulator.episode(seed)
-        control(simulator, episode, faults, no_faults, instructions)
-        player = Player(simulator, episode, [store, *simulator.files])
+    with options.load(world, options.store) as simulator:
+        episode = options.begin(simulator, resume)
+        player = Player(simulator, episode, [options.store, *simulator.files])
         tell(f"{simulator.world.description.strip()}\nType an action, or :help.\n".lstrip())
         player.show_screen()
         while True:
@@ -76,7 +57,7 @@ def play(
             except KeyboardInterrupt:
                 tell("\nInterrupted. Type :quit to leave.")
             except DreamenvError as error:
-                tell(f"error: {error}")
+                tell_error(error)
 
 
 class Player:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
-from dreamenv.cli.world import Force, require_new
+from dreamenv.cli.display import progress, show, tell
+from dreamenv.cli.outputs import Force, require_new
 from dreamenv.core.errors import InputError
 
 
@@ -40,11 +40,11 @@ def prepare(
             except InputError as error:
                 raise InputError(f"{error} `dreamenv import` converts other logs, and salvages damaged ones.") from None
 
-    with replacing_together() as opened, working("Preparing") as progress:
+    with replacing_together() as opened, progress("Preparing") as update:
         files = {part: opened(path) for part, path in paths.items()}
         for number, (part, run) in enumerate(assign(read, rule, counts), 1):
             files[part].write(run.to_line())
-            progress(f"Kept {number} trajectories")
+            update(f"Kept {number} trajectories")
         if not counts.trajectories:
             why = "".join(f" Dropped, {reason}: {count}." for reason, count in counts.dropped.most_common())
             raise InputError(f"No trajectory is left to train on, so nothing was written.{why}")

@@ -6,21 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from dreamenv.cli.agent_options import AgentOptions, with_right_flags
 from dreamenv.cli.bench_options import SLOTS
-from dreamenv.cli.display import progress, show, tell
-from dreamenv.cli.options import Json, with_shared_options
+from dreamenv.cli.display import INCOMPLETE, progress, show, tell, warn_of_each
+from dreamenv.cli.options import Json, Ray, Worlds, with_shared_options
 from dreamenv.cli.tables import interval, show_table
 from dreamenv.core.errors import SimulatorError
 
 if TYPE_CHECKING:
     from dreamenv.agents.rollout import Summary
 
-INCOMPLETE = 3
 BATCH = 16
-WARNINGS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class RolloutOptions(AgentOptions):
 @with_shared_options
 def rollout(
     options: RolloutOptions,
-    worlds: Annotated[list[str], Argument(metavar="WORLD...", help="World files, folders of them, or bundled names.")],
+    worlds: Worlds,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="Trajectories. Run again with it to resume.")
     ] = Path("rollouts.jsonl"),
@@ -51,7 +49,7 @@ def rollout(
     store: Annotated[
         Path | None, Option(metavar="FILE", help="The world model's answers. By default, the output's name + .store.")
     ] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, or auto.")] = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Run an agent on the tasks of many worlds, and write the scored trajectories.
@@ -91,10 +89,8 @@ def rollout(
         print(summary.model_dump_json())
     else:
         _show(summary, output)
-    for crash, count in list(summary.crashes.items())[:WARNINGS_SHOWN]:
-        tell(f"warning: attempts in which the agent crashed, and scored 0: {count}. {crash}")
-    for why, count in list(summary.unscored.items())[:WARNINGS_SHOWN]:
-        tell(f"warning: attempts not scored: {count}. {with_right_flags(why)}")
+    warn_of_each("attempts in which the agent crashed, and scored 0", summary.crashes)
+    warn_of_each("attempts not scored", summary.unscored, with_right_flags)
     if summary.unscored:
         tell("Run the same command to try those again.")
         raise Exit(INCOMPLETE)

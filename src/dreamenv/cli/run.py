@@ -6,43 +6,28 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.options import Json, ModelOptions, Resume, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import (
-    LINE_FORM,
-    Faults,
-    Instructions,
-    NoFaults,
-    control,
-    read_actions,
-    require_room_for_episode,
-    step_and_show,
-    take_step,
-    with_instruction,
-)
+from dreamenv.cli.controls import EpisodeOptions, Resume
+from dreamenv.cli.options import Json, WorldName, with_shared_options
+from dreamenv.cli.outputs import require_room_for_episode
+from dreamenv.cli.stepping import LINE_FORM, read_actions, step_and_show, take_step, with_instruction
 from dreamenv.core.errors import SimulatorError
 
 
 @with_shared_options
 def run(
-    options: ModelOptions,
+    options: EpisodeOptions,
     world: WorldName,
     actions: Annotated[Path, Argument(metavar="ACTIONS.jsonl", help=LINE_FORM, show_default=False)],
-    seed: Seed = 0,
-    store: StoreFile = None,
     as_json: Json = False,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the episode, even if a step fails.")] = None,
     resume: Resume = None,
-    faults: Faults = None,
-    no_faults: NoFaults = False,
-    instructions: Instructions = "",
 ) -> None:
     """Run a file of actions and print each observation."""
-    with options.load(world, store) as simulator:
+    with options.load(world, options.store) as simulator:
         if save:
-            require_room_for_episode(save, [actions, store, *simulator.files])
+            require_room_for_episode(save, [actions, options.store, *simulator.files])
         lines = read_actions(actions, simulator.domain, instructed=True)
-        episode = simulator.resume(resume) if resume else simulator.episode(seed)
-        control(simulator, episode, faults, no_faults, instructions)
+        episode = options.begin(simulator, resume)
         try:
             for number, (place, line) in enumerate(lines, 1):
                 (action, instruction), progress = with_instruction(line), f"action {number} of {len(lines)}"

@@ -1,5 +1,6 @@
 """`dreamenv mcp` and `dreamenv serve`."""
 
+import os
 import re
 import sys
 from collections.abc import Coroutine, Iterator, Sequence
@@ -8,15 +9,16 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Argument, Option
 
-from dreamenv.cli.bench_options import JudgeKey, JudgeModel, JudgeUrl, judging_stage
-from dreamenv.cli.display import inert, show, tell
-from dreamenv.cli.options import ModelOptions, Seed, StoreFile, WorldName, with_shared_options
-from dreamenv.cli.stepping import Faults, Instructions, NoFaults, parse_fault, require_other_file
-from dreamenv.core.errors import InputError
+from dreamenv.cli.controls import EpisodeOptions
+from dreamenv.cli.display import inert, show, tell, tell_error
+from dreamenv.cli.judge_options import JudgeKey, JudgeModel, JudgeUrl, rubric_judge
+from dreamenv.cli.options import WorldName, with_shared_options
+from dreamenv.cli.outputs import require_other_file
+from dreamenv.core.errors import InputError, install_advice
 
 if TYPE_CHECKING:
     from dreamenv.core.protocols import Model
@@ -27,16 +29,11 @@ JUDGE_CALLS = 16
 
 
 @dataclass(frozen=True)
-class ServeOptions(ModelOptions):
-    seed: Seed = 0
+class ServeOptions(EpisodeOptions):
     task: Annotated[str | None, Option(metavar="NAME", help="Apply this task's faults and step limit.")] = None
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Add each episode to this file when it ends.")
     ] = None
-    store: StoreFile = None
-    faults: Faults = None
-    no_faults: NoFaults = False
-    instructions: Instructions = ""
     max_steps: Annotated[int, Option(min=1, metavar="N", help="In one episode.")] = 1000
 
     @contextmanager
@@ -61,8 +58,7 @@ class ServeOptions(ModelOptions):
         if self.output:
             require_other_file(self.output, [self.store, *simulator.files])
         try:
-            added = [parse_fault(text, simulator) for text in self.faults or ()]
-            faults = added if self.no_faults else [*simulator.world.faults, *added]
+            faults = self.faults_beside(simulator.world.faults, simulator)
             hosted = Hosted(simulator, self.seed, self.task, faults, self.instructions)
             hosted.find_task(None)
         except InputError as error:
@@ -74,13 +70,21 @@ class ServeOptions(ModelOptions):
 def mcp(options: ServeOptions, world: WorldName) -> None:
     """Stand in for an MCP server, over standard input and output."""
     if not find_spec("mcp_types"):
-        raise InputError(f"MCP needs version 2 of its SDK. {_install('mcp')}")
+        raise InputError(f"MCP needs version 2 of its SDK. {install_advice('mcp')}")
     from dreamenv.serve.mcp import serve_stdio
     from dreamenv.serve.registry import Limits
 
-    with options.registry([world], Limits(steps=options.max_steps)) as registry:
+    def leave() -> NoReturn:
+        try:
+            saving.close()
+        except InputError as error:
+            os._exit(tell_error(error))
+        os._exit(0)
+
+    with ExitStack() as saving:
+        registry = saving.enter_context(options.registry([world], Limits(steps=options.max_steps)))
         tell(f"Serving {world} to an MCP client on standard input.")
-        _run(serve_stdio(registry, *registry.worlds), registry)
+        _run(serve_stdio(registry, next(iter(registry.worlds)), leave), registry)
 
 
 @with_shared_options
@@ -90,7 +94,7 @@ def serve(
     host: Annotated[str, Option(help="Any but a loopback address needs a token. [env: DREAMENV_TOKEN]")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
     allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A name that clients reach this server by. Can be repeated.")
+        list[str] | None, Option(metavar="NAME", help="A name that clients reach this server by. Repeatable.")
     ] = None,
     max_episodes: Annotated[int, Option(min=1, metavar="N", help="Open at once.")] = 1000,
     idle_timeout: Annotated[
@@ -103,7 +107,7 @@ def serve(
 ) -> None:
     """Serve worlds over HTTP, to MCP and OpenEnv clients, and in a playground page."""
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise InputError(f"Serving needs the mcp or the openenv extra. {_install('mcp')}")
+        raise InputError(f"Serving needs the mcp or the openenv extra. {install_advice('mcp')}")
     import signal
 
     from dreamenv.serve.app import interfaces, make_app
@@ -114,10 +118,7 @@ def serve(
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
             raise InputError("--allow-host takes a name alone, such as sim.example.com, with no scheme or port.")
     limits = Limits(max_episodes, options.max_steps, idle_seconds=idle_timeout, request_bytes=max_request)
-    judge = None
-    if judge_model or judge_base_url:
-        named = judge_model, judge_base_url, judge_api_key
-        judge = judging_stage(*named, None, attempts=1, concurrency=JUDGE_CALLS, temperature=0).judge.model
+    judge = rubric_judge(judge_model, judge_base_url, judge_api_key, JUDGE_CALLS)
     with (
         options.registry(worlds, limits, judge) as registry,
         listen(host, port) as listener,
@@ -150,10 +151,6 @@ def _kept_from_logs(link: str) -> Iterator[str]:
     with NamedTemporaryFile("w", prefix="dreamenv-link-") as file:
         print(link, file=file, flush=True)
         yield f"open the link in {file.name}"
-
-
-def _install(extra: str) -> str:
-    return f"In dreamenv's folder: pip install '.[{extra}]'"
 
 
 def _run(serving: Coroutine[Any, Any, None], registry: "Registry") -> None:

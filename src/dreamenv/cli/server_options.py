@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 Command = Annotated[
     list[str] | None, Argument(metavar="[-- COMMAND...]", help="Starts the server, on stdio.", show_default=False)
 ]
-Url = Annotated[str | None, Option(help="A streamable HTTP server, instead of a command.")]
+Url = Annotated[str | None, Option("--url", metavar="URL", help="A streamable HTTP server, instead of a command.")]
 Headers = Annotated[list[str] | None, Option("--header", metavar="'NAME: VALUE'", help="Sent to --url. Repeatable.")]
 Env = Annotated[
     list[str] | None, Option("--env", metavar="NAME[=VALUE]", help="Set or pass on a variable for COMMAND. Repeatable.")
@@ -24,7 +25,14 @@ Env = Annotated[
 Values = Annotated[
     list[str] | None, Option("--value", metavar="ARGUMENT=VALUE", help="A value for the explorer to use. Repeatable.")
 ]
-Timeout = Annotated[float, Option(min=0.1, help="Seconds for the server to start, and for each call.")]
+Allow = Annotated[
+    list[str] | None, Option(metavar="TOOL", help="Really call this too, though not declared read-only. Repeatable.")
+]
+AllowWrites = Annotated[bool, Option("--allow-writes", help="Really call any tool, even one that deletes.")]
+Copy = Annotated[
+    Path | None, Option(metavar="DIR", help="Give each episode a fresh copy, named {data} in COMMAND or --env.")
+]
+Timeout = Annotated[float, Option(min=0.1, metavar="SECONDS", help="For the server to start, and for each call.")]
 Source = Annotated[str | None, Option(help="Names this data in training splits. By default, the server's name.")]
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from dreamenv.cli.agent_options import AgentOptions, with_right_flags
-from dreamenv.cli.display import progress, show, tell
+from dreamenv.cli.display import INCOMPLETE, progress, show, tell, warn_of_each
 from dreamenv.cli.options import Json, StoreFile, WorldName, with_shared_options
 
 if TYPE_CHECKING:
     from dreamenv.agents.stress import Failure, Report
     from dreamenv.domains import Domain
 
-FAILED, INCONCLUSIVE = 1, 3
+FAILED = 1
 STEPS_SHOWN = 12
 
 
@@ -23,9 +23,7 @@ STEPS_SHOWN = 12
 def stress(
     options: AgentOptions,
     world: WorldName,
-    kind: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Add only this kind of fault. Can be repeated.")
-    ] = None,
+    kind: Annotated[list[str] | None, Option(metavar="NAME", help="Add only this kind of fault. Repeatable.")] = None,
     depth: Annotated[int, Option(min=0, metavar="N", help="Faults added to one run. 0 tries only those declared.")] = 2,
     budget: Annotated[int, Option(min=1, metavar="N", help="Attempts in all.")] = 500,
     repeats: Annotated[int, Option(min=1, metavar="N", help="Runs that must agree before a failure is reduced.")] = 3,
@@ -79,10 +77,9 @@ def stress(
         for number, failure in enumerate(report.failures, 1):
             _show(number, failure, simulator.domain)
         show(_summary(report), bold=True)
-    for why, count in list(report.unscored.items())[:5]:
-        tell(f"warning: attempts not scored: {count}. {with_right_flags(why)}")
+    warn_of_each("attempts not scored", report.unscored, with_right_flags)
     if not report.passed:
-        raise Exit(FAILED if report.failures else INCONCLUSIVE)
+        raise Exit(FAILED if report.failures else INCOMPLETE)
 
 
 def _show(number: int, failure: "Failure", domain: "Domain") -> None:

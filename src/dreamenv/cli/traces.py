@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
-from dreamenv.cli.world import Force, require_new
+from dreamenv.cli.display import progress, show, tell
+from dreamenv.cli.outputs import Force, require_new
 from dreamenv.core.errors import InputError, near_miss
 
 if TYPE_CHECKING:
@@ -65,9 +65,9 @@ def export_traces(
 
 
 def _read(importer: "Importer", files: Sequence[Path]) -> Iterator["Trajectory"]:
-    with working("Reading") as progress:
+    with progress("Reading") as update:
         for count, run in enumerate(importer.read(files), 1):
-            progress(f"Trajectories: {count:,}")
+            update(f"Trajectories: {count:,}")
             yield run
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from dreamenv.cli.display import progress, show, tell
+from dreamenv.cli.display import INCOMPLETE, progress, show, tell
 from dreamenv.cli.options import Json, ModelOptions, StoreFile, with_shared_options
 from dreamenv.core.errors import InputError
 
@@ -24,15 +24,15 @@ def vary(
     options: ModelOptions,
     seeds: Annotated[list[str], Argument(metavar="SEED...", help="World files, bundled names, or logs to import.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
-    count: Annotated[int, Option(min=1, max=MAX_COUNT, help="How many tasks in all.")] = 100,
-    per_world: Annotated[int, Option(min=1, max=1_000, help="Tasks in one world, at most.")] = 10,
+    count: Annotated[int, Option(min=1, max=MAX_COUNT, metavar="N", help="How many tasks in all.")] = 100,
+    per_world: Annotated[int, Option(min=1, max=1_000, metavar="N", help="Tasks in one world, at most.")] = 10,
     faulty: Annotated[float, Option(min=0, max=1, help="The chance that a task is given faults.")] = 0.6,
     seed: Annotated[int, Option(min=0, help="The same one gives the same worlds.")] = 0,
     domain: Annotated[str | None, Option(help="Of the logs. By default, the one with the most steps.")] = None,
     use_model: Annotated[bool, Option("--use-model", help="Run steps that are not known on the model.")] = False,
     reword: Annotated[bool, Option("--reword", help="Have an endpoint's model reword the instructions.")] = False,
     store: StoreFile = None,
-    jobs: Annotated[int | None, Option(min=1, help="Processes. By default, one for each core.")] = None,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Processes. By default, one for each core.")] = None,
     force: Annotated[bool, Option("--force", help="Delete the folder's earlier batch, and start again.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -79,7 +79,7 @@ def vary(
             f"The seeds ran dry at {whole['tasks']:,} of {count:,} tasks."
             f" Add seeds with recordings that share their start, or with files or solved tasks{hint}."
         )
-        raise Exit(3)
+        raise Exit(INCOMPLETE)
 
 
 def _account(entries: Sequence["Entry"]) -> dict[str, Any]:

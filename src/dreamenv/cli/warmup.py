@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from dreamenv.cli.agent_options import KEY
-from dreamenv.cli.display import progress, show, tell
-from dreamenv.cli.options import Json, with_shared_options
-from dreamenv.cli.rollout import INCOMPLETE, WARNINGS_SHOWN
+from dreamenv.cli.display import INCOMPLETE, progress, show, tell, warn, warn_of_each
+from dreamenv.cli.options import FirstSeed, Json, Seeds, with_shared_options
 from dreamenv.cli.tables import show_table
 from dreamenv.core.errors import DreamenvError, InputError
 
@@ -42,13 +41,13 @@ class WarmupOptions:
     board: Annotated[int | None, Option(min=0, metavar="N", help=f"Tool-calling cases. By default {TASKS}.")] = None
     shell: Annotated[int | None, Option(min=0, metavar="N", help=f"Shell tasks. By default {TASKS}.")] = None
     world: Annotated[
-        list[str] | None, Option("--world", metavar="WORLD", help="Your tasks, in the sandbox. Can be repeated.")
+        list[str] | None, Option("--world", metavar="WORLD", help="Your tasks, in the sandbox. Repeatable.")
     ] = None
     swe_bench: Annotated[Path | None, Option(metavar="FILE", help="Write predictions for these instances.")] = None
     repos: Annotated[Path | None, Option(metavar="DIR", help="Holds a clone of each instance's repository.")] = None
     max_steps: Annotated[int | None, Option(min=1, metavar="N", help="In place of each task's own limit.")] = None
-    seed: Annotated[int, Option(help="The first seed.")] = 0
-    seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds each task gets.")] = 3
+    seed: FirstSeed = 0
+    seeds: Seeds = 3
     jobs: Annotated[int, Option(min=1, max=1000, metavar="N", help="Attempts at once.")] = 16
 
     def open(self, name: str, url: str | None) -> "Model":
@@ -124,9 +123,8 @@ def warmup(
         show(f"A: {a}\nB: {b}\nThinking: {terms.thinking}. Actions: {terms.actions}. Seeds: {options.seeds}.")
         _show(report)
     for warning in report.warnings:
-        tell(f"warning: {warning}")
-    for why, count in list(report.unscored.items())[:WARNINGS_SHOWN]:
-        tell(f"warning: attempts not scored, and left out for both: {count}. {_with_right_flags(why)}")
+        warn(warning)
+    warn_of_each("attempts not scored, and left out for both", report.unscored, _with_right_flags)
     if report.unscored:
         tell("Run the same command to try those again.")
         raise Exit(INCOMPLETE)

@@ -7,19 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.controls import fault_line
+from dreamenv.cli.display import first_few, show, tell, working
 from dreamenv.cli.options import ModelOptions, WorldName, with_shared_options
-from dreamenv.cli.stepping import fault_line
-from dreamenv.core.errors import InputError, SimulatorError
+from dreamenv.cli.outputs import Force, WorldOutput, require_new
+from dreamenv.core.errors import SimulatorError
 
 if TYPE_CHECKING:
     from dreamenv.simulate.simulator import Simulator
 
 app = typer.Typer(help="Make, check and list worlds.", no_args_is_help=True, rich_markup_mode=None)
-
-Output = Annotated[Path, Option("--output", "-o", metavar="W.yaml", help="The world file to write.")]
-Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
-NAMES_SHOWN = 20
 
 
 @app.command("list")
@@ -35,7 +32,7 @@ def list_worlds() -> None:
 @app.command("from-traces")
 def from_traces(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Logs or folders: whatever `import` takes.")],
-    output: Output,
+    output: WorldOutput,
     domain: Annotated[str | None, Option(help="By default, the one with the most recorded steps.")] = None,
     force: Force = False,
 ) -> None:
@@ -59,7 +56,7 @@ def from_traces(
 @app.command("from-dir")
 def from_dir(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    output: Output,
+    output: WorldOutput,
     domain: Annotated[str, Option(help="terminal or swe.")] = "terminal",
     force: Force = False,
 ) -> None:
@@ -76,8 +73,7 @@ def from_dir(
     for path, reason in world.left_out.items():
         by_reason[reason].append(path)
     for reason, paths in sorted(by_reason.items()):
-        more = f", and {len(paths) - NAMES_SHOWN} more listed in the world file" if len(paths) > NAMES_SHOWN else ""
-        show(f"Left out, {reason}: {', '.join(paths[:NAMES_SHOWN])}{more}")
+        show(f"Left out, {reason}: {first_few(paths)}")
 
 
 @app.command()
@@ -95,11 +91,6 @@ def check(
         describe(simulator)
         if try_model or options.model:
             wait(_try_model(simulator))
-
-
-def require_new(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise InputError(f"{path}: exists already. Choose another name, or pass --force.")
 
 
 def describe(simulator: "Simulator") -> None:
@@ -122,8 +113,7 @@ def describe(simulator: "Simulator") -> None:
     for fault in simulator.world.faults:
         show(f"Fault: {fault_line(fault)}")
     if tasks := [task.name for task in simulator.world.tasks]:
-        more = f", and {len(tasks) - NAMES_SHOWN} more" if len(tasks) > NAMES_SHOWN else ""
-        show(f"Tasks: {', '.join(tasks[:NAMES_SHOWN])}{more}")
+        show(f"Tasks: {first_few(tasks)}")
 
 
 async def _try_model(simulator: "Simulator") -> None:

@@ -41,3 +41,8 @@ def near_miss(word: str, known: Iterable[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(word.lower(), by_lower_case, n=1)
     return f" Did you mean '{by_lower_case[close[0]]}'?" if close else ""
+
+
+def install_advice(extra: str) -> str:
+    """A sentence to append to an error about a missing package."""
+    return f"In dreamenv's folder, run: pip install '.[{extra}]'"

@@ -132,12 +132,12 @@ class Fidelity:
     def _warn_of_unfair_trials(self) -> None:
         if self.seen:
             self._warn(
-                f"Warning: {self.seen} of {len(self.trials)} trajectories are among the world's own recordings,"
+                f"warning: {self.seen} of {len(self.trials)} trajectories are among the world's own recordings,"
                 " so it has been told their answers. Measure on recordings that it was not made from."
             )
         if self._pipeline and (count := sum(begins_elsewhere(trial.run, self._pipeline) for trial in self.trials)):
             self._warn(
-                f"Warning: {count} of {len(self.trials)} trajectories did not begin at the world's start,"
+                f"warning: {count} of {len(self.trials)} trajectories did not begin at the world's start,"
                 " so its files and recorded answers cannot answer for them."
             )
 

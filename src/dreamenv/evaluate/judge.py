@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dreamenv.core.errors import BadReply, BrokenReply, ContextOverflow, NoUsableReply, SimulatorError
+from dreamenv.core.files import validate
 from dreamenv.core.protocols import Case, Message, Model, Reply, Request
 from dreamenv.core.trajectory import Usage
 from dreamenv.core.wire import END_THINK, THINK
 from dreamenv.evaluate.judge_prompts import load_prompts
+from dreamenv.models import EndpointModel, Settings
 
 DIMENSIONS = ("format", "factuality", "consistency", "realism", "quality")
 
@@ -73,6 +75,12 @@ class Judge:
 def sendable(messages: Sequence[Message]) -> list[Message]:
     """JSON can carry half a surrogate pair, as text cut in the middle of an emoji does, but a request cannot."""
     return [Message(role=m["role"], content=m["content"].encode(errors="replace").decode()) for m in messages]
+
+
+def judge_model(name: str, base_url: str, api_key: str | None = None, **sampling: object) -> EndpointModel:
+    """Upstream sets no top-p or top-k, and those of the world model are nothing to do with a judge."""
+    given = {"top_p": 1, "top_k": 0, **{setting: value for setting, value in sampling.items() if value is not None}}
+    return EndpointModel(name, base_url, api_key or judge_key(base_url), validate(Settings, given, "settings"))
 
 
 def judge_key(base_url: str) -> str | None:

@@ -110,7 +110,9 @@ def _fidelity(path: Path, mode: Mode) -> Run:
     settings, outcomes = read_results(path)
     items = [_item(outcome) for its_mode, outcome in outcomes if its_mode == mode]
     if not items:
-        raise InputError(f"{path}: has no steps measured with --mode {mode}. Pass the --mode that it was run with.")
+        raise InputError(
+            f"{path}: has no steps measured with --{mode}. Pass whichever of --stepwise and --free it had."
+        )
     return _run(path, FIDELITY, items, {**settings, "modes": None})
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import InputError, RealEnvironmentError
+from dreamenv.core.errors import InputError, RealEnvironmentError, install_advice
 from dreamenv.core.files import json_or_none, read_text
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.core.world import World
@@ -118,7 +118,7 @@ def _tools() -> dict[str, str]:
     """The sandbox sees no virtual environment, so jeepney, which is pure Python, is copied in with our scripts."""
     library = importlib.util.find_spec("jeepney")
     if not (library and library.origin):
-        raise RealEnvironmentError("Recording a desktop needs jeepney. In dreamenv's folder, run: pip install '.[os]'")
+        raise RealEnvironmentError(f"Recording a desktop needs jeepney. {install_advice('os')}")
     root, ours = Path(library.origin).parent, Path(__file__).with_name("desktop_guest")
     tools = {f"jeepney/{file.relative_to(root)}": read_text(file) for file in root.rglob("*.py")}
     return tools | {name: read_text(ours / name) for name in ("session.sh", "openbox.xml", "atspi.py")}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import urlsplit
 
-from dreamenv.core.errors import InputError, RealEnvironmentError
+from dreamenv.core.errors import InputError, RealEnvironmentError, install_advice
 from dreamenv.core.files import validate
 from dreamenv.core.schemas import wrapped_schema
 from dreamenv.core.trajectory import Observation, read_trajectories
@@ -54,7 +54,7 @@ class McpServer:
             if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
                 raise InputError("A header is `Name: value`, on one line, in ASCII.")
         if not find_spec("mcp_types"):  # which came with version 2 of the SDK
-            raise RealEnvironmentError("MCP needs version 2 of its SDK. In dreamenv's folder: pip install '.[mcp]'")
+            raise RealEnvironmentError(f"MCP needs version 2 of its SDK. {install_advice('mcp')}")
 
     @property
     def label(self) -> str:

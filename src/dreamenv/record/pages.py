@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from dreamenv.core.errors import InputError, RealEnvironmentError
+from dreamenv.core.errors import InputError, RealEnvironmentError, install_advice
 from dreamenv.domains.search import Page
 
 SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".html", ".htm")
@@ -49,7 +49,7 @@ def _html(content: str) -> tuple[str, str, str]:
         from bs4 import BeautifulSoup
         from markdownify import MarkdownConverter
     except ImportError:
-        raise RealEnvironmentError("HTML needs markdownify. In dreamenv's folder: pip install '.[search]'") from None
+        raise RealEnvironmentError(f"HTML needs markdownify. {install_advice('search')}") from None
 
     with warnings.catch_warnings(action="ignore"):  # that a short page looks like a file name, or like XML
         soup = BeautifulSoup(content, "html.parser")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import InputError, RealEnvironmentError
+from dreamenv.core.errors import InputError, RealEnvironmentError, install_advice
 from dreamenv.core.trajectory import Action, Observation
 from dreamenv.domains import find_domain
 from dreamenv.record.calls import Call, parse_calls
@@ -60,9 +60,7 @@ class WebEnvironment:
         try:
             from playwright.async_api import Error
         except ImportError:
-            raise RealEnvironmentError(
-                "Recording the web needs Playwright. In dreamenv's folder, run: pip install '.[web]'"
-            ) from None
+            raise RealEnvironmentError(f"Recording the web needs Playwright. {install_advice('web')}") from None
         try:
             self._browser = self._browser or await self._launch()
             if self._tab:
@@ -74,7 +72,7 @@ class WebEnvironment:
         except Error as error:
             raise RealEnvironmentError(
                 f"Chromium could not open {origin(self._url)}: {_cause(error)}. "
-                "Check that the site is up and that Chromium starts. A redirect to another origin needs --allow."
+                "Check that the site is up and that Chromium starts. A redirect to another origin needs --allow-origin."
             ) from None
 
     async def step(self, action: Action | JsonValue) -> Observation:

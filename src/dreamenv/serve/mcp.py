@@ -2,12 +2,11 @@
 
 import asyncio
 import itertools
-import os
 import signal
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
@@ -111,13 +110,16 @@ class McpEndpoint:
         await self.sessions.handle_request(scope, receive, send)
 
 
-async def serve_stdio(registry: Registry, world: str) -> None:
-    """Until standard input closes. The episode never expires, since its client owns the process."""
+async def serve_stdio(registry: Registry, world: str, leave: Callable[[], NoReturn]) -> None:
+    """Until standard input closes. The episode never expires, since its client owns the process.
+
+    After a signal, `leave` has to end the process, since the thread that reads standard input cannot be interrupted.
+    """
     server, loop = McpWorld(registry, world).server, asyncio.get_running_loop()
 
     def stop() -> None:
         registry.close_all()
-        os._exit(0)  # the thread that reads standard input cannot be interrupted
+        leave()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))

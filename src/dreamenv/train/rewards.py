@@ -7,9 +7,8 @@ from statistics import fmean
 from dreamenv.core.errors import BadReply, NoUsableReply, SimulatorError
 from dreamenv.core.protocols import Case, Reply
 from dreamenv.core.wire import read_reply
-from dreamenv.evaluate.judge import Judge, judge_key
+from dreamenv.evaluate.judge import Judge, judge_model
 from dreamenv.evaluate.metrics import measure
-from dreamenv.models import EndpointModel, Settings
 from dreamenv.train.recipe import Endpoint
 
 RUBRIC_SHARE = 0.9
@@ -59,4 +58,4 @@ class Reward:
 
 
 def open_judge(judge: Endpoint) -> Judge:
-    return Judge(EndpointModel(judge.model, judge.base_url, judge_key(judge.base_url), Settings(top_p=1, top_k=0)))
+    return Judge(judge_model(judge.model, judge.base_url))

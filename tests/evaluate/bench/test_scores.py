@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from bench_rows import judge_flags, judged, play_both, read, row, write
 
-from dreamenv.cli.bench_options import judging_stage
+from dreamenv.cli.judge_options import open_judge
 from dreamenv.core.wire import CLOSE, OPEN
 from dreamenv.evaluate.bench.scores import read_outcomes, read_settings
 from dreamenv.evaluate.judge import DIMENSIONS
@@ -96,7 +96,7 @@ def test_which_address_would_get_openais_key(monkeypatch, url, key):
     """The model is only made: nothing is sent."""
     monkeypatch.delenv("DREAMENV_JUDGE_API_KEY", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
-    assert judging_stage("j", url, None, None, attempts=1, concurrency=1).model.api_key == key
+    assert open_judge("j", url, None, 1).api_key == key
 
 
 def test_run_and_the_three_stages_give_the_same_files_and_scores(cli, endpoint, monkeypatch):

@@ -23,10 +23,14 @@ app = typer.Typer()
 def web(
     options: RecordOptions,
     site: Annotated[str | None, Option(help="shop, todo, wiki, form or table. By default, each in turn.")] = None,
-    folder: Annotated[Path | None, Option("--dir", help="Record this folder of static pages instead.")] = None,
-    url: Annotated[str | None, Option(help="Record this running site instead.")] = None,
+    folder: Annotated[
+        Path | None, Option("--dir", metavar="DIR", help="Record this folder of static pages instead.")
+    ] = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Record this running site instead.")] = None,
     explore: Annotated[bool, Option("--explore", help="Let the explorer click and submit anything at --url.")] = False,
-    allow: Annotated[list[str] | None, Option(metavar="ORIGIN", help="Do not block this origin. Repeatable.")] = None,
+    allow: Annotated[
+        list[str] | None, Option("--allow-origin", metavar="ORIGIN", help="Do not block this origin. Repeatable.")
+    ] = None,
     browser: Annotated[str | None, Option(metavar="PROGRAM", help="Chromium, if it is not on PATH.")] = None,
 ) -> None:
     """Record Chromium, by default on small generated sites."""
@@ -44,7 +48,7 @@ def web(
     if url is not None and options.explores and not explore:
         raise InputError(
             f"The explorer would click and submit anything on {url}. "
-            "Add --explore if that is safe, or choose the actions with --script, --interactive or --task."
+            "Add --explore if that is safe, or choose the actions with --script, --interactive or --goal."
         )
 
     async def prepare(seed: int) -> "Take":

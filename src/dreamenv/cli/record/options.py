@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from dreamenv.cli.display import show, tell, working
+from dreamenv.cli.display import progress, show, tell
+from dreamenv.cli.options import FirstSeed
 from dreamenv.cli.stepping import parse_typed, read_actions
 from dreamenv.core.errors import InputError
 
@@ -30,24 +31,30 @@ ON_RAY = ("terminal", "swe", "web", "os")
 @dataclass(frozen=True)
 class RecordOptions:
     output: Annotated[Path, Option("--output", "-o", metavar="TRACES.jsonl", help="Episodes are added to this file.")]
-    episodes: Annotated[int, Option(min=1, help="Those that the file already holds are not recorded again.")] = 1
-    steps: Annotated[int | None, Option(min=1, help="At most, an episode. By default 20, or a whole script.")] = None
-    seed: Annotated[int, Option(help="Of the first episode.")] = 0
-    jobs: Annotated[int | None, Option(min=1, help="Episodes at once.")] = None
+    episodes: Annotated[
+        int, Option(min=1, metavar="N", help="Those that the file already holds are not recorded again.")
+    ] = 1
+    max_steps: Annotated[
+        int | None, Option(min=1, metavar="N", help="In one episode. By default 20, or a whole script.")
+    ] = None
+    seed: FirstSeed = 0
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Episodes at once.")] = None
     script: Annotated[Path | None, Option(metavar="ACTIONS.jsonl", help="Take these actions instead of exploring.")] = (
         None
     )
     interactive: Annotated[bool, Option("--interactive", help="Type the actions yourself.")] = False
-    task: Annotated[str | None, Option(help="Have a language model act, towards this goal.")] = None
-    model: Annotated[str | None, Option(help="The model for --task. [env: DREAMENV_MODEL]")] = None
-    base_url: Annotated[str | None, Option(help="Its endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]")] = None
+    goal: Annotated[str | None, Option(metavar="TEXT", help="Have a language model act, towards this goal.")] = None
+    model: Annotated[str | None, Option(metavar="NAME", help="The model for --goal. [env: DREAMENV_MODEL]")] = None
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="Its endpoint. [env: DREAMENV_BASE_URL, DREAMENV_API_KEY]")
+    ] = None
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help=f"A Ray cluster, for {', '.join(ON_RAY)}: HOST:PORT, or auto.")
     ] = None
 
     @property
     def explores(self) -> bool:
-        return not (self.script or self.interactive or self.task)
+        return not (self.script or self.interactive or self.goal)
 
     async def record(
         self, domain_name: str, prepare: Callable[[int], Awaitable["Take"]], setup: object, jobs: int = 1
@@ -67,15 +74,15 @@ class RecordOptions:
         async def with_agent(seed: int) -> "Take":
             take = await prepare(seed)
             tools = (take.start and take.start.tools) or domain.tools
-            return replace(take, agent=choose(seed, tools), task=self.task or "") if choose else take
+            return replace(take, agent=choose(seed, tools), task=self.goal or "") if choose else take
 
         def count(run: "Trajectory") -> None:
             nonlocal episodes, steps
             episodes, steps = episodes + 1, steps + len(run.turns)
-            progress(f"Recorded {episodes} of {self.episodes} episodes, {steps} steps")
+            update(f"Recorded {episodes} of {self.episodes} episodes, {steps} steps")
 
-        limit = self.steps or (UNLIMITED if self.script or self.interactive else 20)
-        with nullcontext(lambda what: None) if self.interactive else working("Recording") as progress:
+        limit = self.max_steps or (UNLIMITED if self.script or self.interactive else 20)
+        with nullcontext(lambda what: None) if self.interactive else progress("Recording") as update:
             await record(
                 with_agent,
                 range(self.seed, self.seed + self.episodes),
@@ -99,16 +106,16 @@ class RecordOptions:
         from dreamenv.agents.loop import Script
         from dreamenv.models import open_model
 
-        if sum(map(bool, (self.script, self.interactive, self.task))) > 1:
-            raise InputError("Choose one of --script, --interactive and --task.")
-        if (self.model or self.base_url) and not self.task:
-            raise InputError("A model needs a goal. Add --task.")
+        if sum(map(bool, (self.script, self.interactive, self.goal))) > 1:
+            raise InputError("Choose one of --script, --interactive and --goal.")
+        if (self.model or self.base_url) and not self.goal:
+            raise InputError("A model needs a goal. Add --goal.")
         if self.script:
             actions = [action for _, action in read_actions(self.script, domain)]
             return lambda seed, tools: Script(actions), actions
-        if task := self.task:
+        if goal := self.goal:
             model = open_model(self.model, self.base_url)
-            return lambda seed, tools: LanguageAgent(model, domain, task, tools, seed), [task, model.identity()]
+            return lambda seed, tools: LanguageAgent(model, domain, goal, tools, seed), [goal, model.identity()]
         if self.interactive:
             return lambda seed, tools: Person(domain, tools), time.time()  # a person never repeats an episode
         return None, "explorer"

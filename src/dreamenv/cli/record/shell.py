@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dreamenv.cli.display import tell, working
+from dreamenv.cli.display import first_few, tell, working
 from dreamenv.cli.options import with_shared_options
 from dreamenv.cli.record.options import RecordOptions
 
@@ -50,7 +50,7 @@ def _record(domain: str, options: RecordOptions, folder: Path | None) -> None:
         with working("Reading the folder"):
             world = from_dir(folder, domain, skip={options.output.resolve()})
         if left_out := [f"{path} ({reason})" for path, reason in world.left_out.items()]:
-            tell(f"Not copied: {', '.join(left_out[:10])}{f' and {len(left_out) - 10} more' if left_out[10:] else ''}")
+            tell(f"Not copied: {first_few(left_out)}")
         # What was left out does not exist in the copy, so a simulator must not be told that it does.
         given = Workspace(folder.resolve().name, world.model_copy(update={"left_out": {}}))
 

@@ -6,11 +6,24 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from dreamenv.cli.display import tell, working
+from dreamenv.cli.display import first_few, tell, working
 from dreamenv.cli.options import ModelOptions, with_shared_options
 from dreamenv.cli.preflight import PolicyFile, Predict, open_guard
 from dreamenv.cli.record.options import RecordOptions
-from dreamenv.cli.server_options import Command, Env, Headers, Source, Timeout, Url, Values, given_values, name_server
+from dreamenv.cli.server_options import (
+    Allow,
+    AllowWrites,
+    Command,
+    Copy,
+    Env,
+    Headers,
+    Source,
+    Timeout,
+    Url,
+    Values,
+    given_values,
+    name_server,
+)
 from dreamenv.core.errors import InputError
 
 app = typer.Typer()
@@ -24,13 +37,9 @@ def mcp(
     url: Url = None,
     headers: Headers = None,
     env: Env = None,
-    allow: Annotated[
-        list[str] | None, Option(metavar="TOOL", help="Call this too, though not declared read-only. Repeatable.")
-    ] = None,
-    allow_writes: Annotated[bool, Option("--allow-writes", help="Call every tool, even those that delete.")] = False,
-    copy: Annotated[
-        Path | None, Option(metavar="DIR", help="Give each episode a fresh copy, named {data} in COMMAND or --env.")
-    ] = None,
+    allow: Allow = None,
+    allow_writes: AllowWrites = False,
+    copy: Copy = None,
     values: Values = None,
     source: Source = None,
     timeout: Timeout = 60,
@@ -168,7 +177,7 @@ def search(
                 sites.append((name, indexes.enter_context(closing(Index(pages)))))
             left_out = [f"{path} ({why})" for path, why in world.left_out.items() if path.lower().endswith(SUFFIXES)]
             if left_out:
-                tell(f"{folder}: documents left out: {len(left_out)}, such as {', '.join(left_out[:10])}")
+                tell(f"{folder}: documents left out: {first_few(left_out)}")
             if not pages:
                 raise InputError(f"{folder}: holds no documents. They end in {', '.join(SUFFIXES)}.")
         setup = [digest(*vars(page).values()) for _, index in sites for page in index.pages]

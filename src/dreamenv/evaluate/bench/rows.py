@@ -1,7 +1,6 @@
 """AgentWorldBench's rows. Each holds a trajectory up to the turn whose observation is to be predicted."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +8,6 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import read_json_lines, validate
 from dreamenv.core.protocols import Case, Message
 from dreamenv.core.trajectory import digest
 from dreamenv.core.wire import MARKER
@@ -109,10 +107,3 @@ def data_files(source: Path) -> list[Path]:
     if not files:
         raise InputError(f"{source}: holds no file named like terminal{SUFFIX}. `dreamenv bench make` writes them.")
     return files
-
-
-def read_rows(source: Path) -> Iterator[Row]:
-    """From one file, or from each DOMAIN_test.jsonl in a folder."""
-    for path in data_files(source):
-        for place, record in read_json_lines(path):
-            yield validate(Row, record, place)

@@ -5,8 +5,7 @@ from functools import cache
 from dreamenv.core.errors import InputError
 from dreamenv.core.protocols import Model
 from dreamenv.core.trajectory import Record
-from dreamenv.evaluate.judge import judge_key
-from dreamenv.models import EndpointModel
+from dreamenv.evaluate.judge import judge_model
 from dreamenv.serve.adapters.task_episode import TaskEpisode
 from dreamenv.simulate.simulator import Simulator, load
 
@@ -37,4 +36,4 @@ def _world(world: str, model: str | None, base_url: str | None, store: str | Non
 def _judge(name: str | None, base_url: str | None) -> Model | None:
     if bool(name) != bool(base_url):
         raise InputError("A judge needs both judge_model and judge_base_url.")
-    return EndpointModel(name, base_url, judge_key(base_url)) if name and base_url else None
+    return judge_model(name, base_url, temperature=0) if name and base_url else None
