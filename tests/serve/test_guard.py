@@ -78,9 +78,9 @@ async def test_every_route_checks_host_origin_and_token():
 async def test_a_browser_signs_in_once():
     async with serving(registry_of(files_world()), token=TOKEN, more=MOUNTED) as url, browser(url) as http:
         assert 'type="password"' in (await http.get("/", headers={"accept": "text/html"})).text
-        wrong = await http.post("/sign-in", data={"token": "<script>é"})
+        wrong = await http.post("/", data={"token": "<script>é"})
         assert wrong.status_code == 401 and "<script>" not in wrong.text and not http.cookies
-        cookie = (await http.post("/sign-in", data={"token": TOKEN}, headers={"origin": url})).headers["set-cookie"]
+        cookie = (await http.post("/", data={"token": TOKEN}, headers={"origin": url})).headers["set-cookie"]
         assert "HttpOnly" in cookie and "SameSite=strict" in cookie and TOKEN not in cookie
         page = await http.get("/")
         assert page.status_code == 200 and page.headers["content-security-policy"].startswith("default-src 'self'")

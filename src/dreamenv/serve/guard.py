@@ -15,7 +15,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dreamenv.serve.registry import Limits
 
-SIGN_IN = "/sign-in"
 BODY_SECONDS = 60
 HEADERS = {
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -25,10 +24,12 @@ HEADERS = {
 }
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?", re.ASCII)
-_FORM = f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>dreamenv</title>
-<form method="post" action="{SIGN_IN}" style="font: 1rem system-ui; margin: 20vh auto; width: fit-content">
+# With no action, a form is sent to its own address. That keeps the playground's key, and so does the redirect.
+_FORM = """<!doctype html><html lang="en"><meta charset="utf-8"><title>dreamenv</title>
+<form method="post" style="font: 1rem system-ui; margin: 20vh auto; width: fit-content">
 <label>This server's token <input name="token" type="password" autofocus required></label> <button>Sign in</button>
 </form></html>"""
+_FORM_ELSEWHERE = _FORM.replace("<form", '<form action="/"')
 
 
 def refusal(status: int, message: str) -> Response:
@@ -76,7 +77,7 @@ class Guard:
             return refusal(403, "Pages from other origins may not use this server.")
         if not (self._is_signed_in(request) or self._signs_in(request.scope)):
             if "text/html" in request.headers.get("accept", ""):
-                return HTMLResponse(_FORM, 401)
+                return HTMLResponse(_FORM if request.scope["path"] == "/" else _FORM_ELSEWHERE, 401)
             return refusal(401, "This server needs its token. Send the header 'Authorization: Bearer TOKEN'.")
         if self._room <= 0:
             return refusal(503, "The server has too many requests under way. Try again later.")
@@ -100,7 +101,7 @@ class Guard:
         return by_header or _same(request.cookies.get(self._cookie, ""), self._pass)
 
     def _signs_in(self, scope: Scope) -> bool:
-        return self._token is not None and scope.get("method") == "POST" and scope["path"] == SIGN_IN
+        return self._token is not None and scope.get("method") == "POST" and scope["path"] == "/"
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         """The whole body is read here, so that no route can forget the limit."""

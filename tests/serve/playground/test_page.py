@@ -220,6 +220,9 @@ def test_tool_forms_tasks_and_search_results(playing):
         enter(page, "limit", "many")
         assert texts(page, ".observation")[0].strip() == "# tally" and texts(page, ".source") == ["known", "contract"]
 
+        enter(page, "limit", "12345678901234567891")
+        assert "12345678901234567891" in texts(page, ".action code")[-1]
+
         choose(page, "#world", value="search")
         site.model.lines = [f"[1] javascript:alert(1)\nTitle: Lit\nSnippet: {MARKUP}\nDate: N/A", f"# Head\n\n{MARKUP}"]
         enter(page, "query", "light")
@@ -262,8 +265,9 @@ def test_the_token_the_key_and_expiry(playing):
     token = "a-token-for-these-tests"
     with playing("terminal", token=token, opens=False, refusals=[401, 403, 404]) as (page, site):
         page.goto(link := site.playground.link(site.url))
-        enter(page, "This server's token", token)
-        assert page.locator("#locked").is_visible()
+        enter(page, "This server's token", "a mistake", waits=False)
+        enter(page, "That was not the token. Try again", token)
+        assert page.locator("#app").is_visible()
         page.goto(f"{site.url}/#key=from-an-earlier-start")
         page.wait_for_url(f"{site.url}/")
         settle(page)

@@ -79,6 +79,9 @@ function toolForm(act) {
   return { node, update };
 }
 
+/** A long id has more digits than a JavaScript number holds. */
+const unrounded = (_, value, context) => (Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value);
+
 /** Nothing is checked here, so that the world's own answer to a bad call can be seen. */
 function field(name, declared, isRequired) {
   const options = declared?.anyOf ?? declared?.oneOf ?? [];
@@ -94,7 +97,7 @@ function field(name, declared, isRequired) {
     if (!input.value) return isRequired && type === "string" && !choices ? "" : undefined;
     if (choices) return choices[input.value];
     try {
-      return type === "string" ? input.value : JSON.parse(input.value);
+      return type === "string" ? input.value : JSON.parse(input.value, unrounded);
     } catch {
       return input.value;
     }
