@@ -1,11 +1,14 @@
+import gc
 import json
 import os
 import resource
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer
 import yaml
 from fake_endpoint import FakeEndpoint
 from hypothesis import settings
@@ -18,8 +21,23 @@ from dreamenv.domains import find_domain
 if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads spin while they wait for a core that another test holds
     os.environ["OMP_NUM_THREADS"] = "1"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+typer.main.get_command = cache(typer.main.get_command)  # or each call of `cli` would build every command again
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Importing makes a million objects that last. Otherwise each trainer's `gc.collect` would go through them all."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

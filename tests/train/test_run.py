@@ -25,6 +25,15 @@ from dreamenv.train.student import Student
 RECIPES = Path(__file__).parents[2] / "recipes"
 RL = {"samples": 3, "max_tokens": 4, "learning_rate": 0.01}
 FLOAT32 = {"bf16": False, "report_to": "none"}
+# Starting takes longer than training a tiny model, so the recipes share one launch.
+EACH_RECIPE = """
+import gc, sys
+gc.disable()
+from dreamenv.cli import app
+for name in sys.argv[1:]:
+    app(["train", "run", name], standalone_mode=False)
+    gc.freeze()
+"""
 
 
 @pytest.fixture
@@ -148,26 +157,29 @@ def shrunk(name, model, traces, endpoint):
         stage |= {role: {"model": "m", "base_url": endpoint.url} for role in ("teacher", "judge") if role in stage}
     fields["sft"]["threshold"] = 0
     fields["rl"] |= {"samples": 2, "max_tokens": 3, "epochs": 0.5}
-    Path("recipe.yaml").write_text(yaml.safe_dump(fields))
+    Path(name).write_text(yaml.safe_dump(fields))
     scores = json.dumps({"scores": dict.fromkeys(DIMENSIONS, 4)})
     text = f"<think>So.</think><predicted_observation>x</predicted_observation><final_evaluation>{scores}"
     endpoint.respond = lambda body: [chunk({"content": text}, "stop")]
-    return read_recipe(Path("recipe.yaml"))
+    return read_recipe(Path(name))
 
 
-@pytest.mark.parametrize("name", ["qwen3.5-35b.yaml", "adapt-agentworld.yaml"])
-def test_the_large_recipes_run_sharded_over_two_processes(name, models, traces, endpoint):
-    made = shrunk(name, models["hybrid"], traces, endpoint)
+def test_the_large_recipes_run_sharded_over_two_processes(models, traces, endpoint):
+    names = ["qwen3.5-35b.yaml", "adapt-agentworld.yaml"]
+    recipes = [shrunk(name, models["hybrid"], traces, endpoint) for name in names]
+    Path("each.py").write_text(EACH_RECIPE)
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    command = [*launch, "--nproc-per-node", "2", "-m", "dreamenv", "train", "run", "recipe.yaml"]
+    command = [*launch, "--nproc-per-node", "2", "each.py", *names]
     done = subprocess.run(
         command, capture_output=True, text=True, timeout=400, env=os.environ | {"OMP_NUM_THREADS": "1"}
     )
     assert done.returncode == 0, done.stderr[-4000:]
-    assert all(line.startswith((*made.stages, "  left out", "Use it")) for line in done.stdout.splitlines())
-    assert done.stdout.count("Use it with") == 1 and done.stderr.count("sharded over 2 processes") == len(made.stages)
-    start, end = (dreamenv.EmbeddedModel(folder).chat for folder in (models["hybrid"], str(made.output)))
-    assert not end.plain and not same(start.engine.network.state_dict(), end.engine.network.state_dict())
+    stages = [stage for made in recipes for stage in made.stages]
+    assert all(line.startswith((*stages, "  left out", "Use it")) for line in done.stdout.splitlines())
+    assert done.stdout.count("Use it with") == 2 and done.stderr.count("sharded over 2 processes") == len(stages) == 5
+    start = dreamenv.EmbeddedModel(models["hybrid"]).chat
+    for end in (dreamenv.EmbeddedModel(str(made.output)).chat for made in recipes):
+        assert not end.plain and not same(start.engine.network.state_dict(), end.engine.network.state_dict())
 
 
 @pytest.mark.parametrize(
