@@ -85,6 +85,12 @@ def test_a_careful_one_stops_when_nothing_is_new():
     assert len(set(calls)) == len(calls) < 20 and any("70002" in call for call in calls)
 
 
+def test_it_finds_ids_in_a_list_that_comes_as_one_block_for_each_item():
+    blocks = "\n".join(json.dumps({"id": number}, indent=2) for number in (70_001, 70_002))
+    turns = explore(0, TOOLS[:2], Tickets(blocks), careful=True)
+    assert {turn.action.arguments.get("ticket_id") for turn in turns} >= {70_001, 70_002}
+
+
 @given(NAMES, SCHEMAS, st.integers(0, 99), st.booleans())
 def test_arguments_fit_their_schema(name, schema, seed, astray):
     tree = {"type": "object", "properties": {"child": {"$ref": "#/$defs/tree"}}}

@@ -86,7 +86,7 @@ def wrapped_schema(schema: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _readings(schema: dict[str, Any], text: str) -> Iterator[Any]:
-    values = _json_values(text)
+    values = json_values(text)
     alone = values if len(values) == 1 else []
     yield from (value for value in alone if isinstance(value, dict) or (value is not None and "type" in schema))
     if wrapped_schema(schema) is not None:
@@ -97,7 +97,7 @@ def _readings(schema: dict[str, Any], text: str) -> Iterator[Any]:
         yield from ({name: bare} for bare in (*single, *lists))
 
 
-def _json_values(text: str) -> list[Any]:
+def json_values(text: str) -> list[Any]:
     """Those that make up the whole text, one after another, and can be sent as JSON again."""
     values, decoder, end = [], json.JSONDecoder(), 0
     with suppress(ValueError, RecursionError):

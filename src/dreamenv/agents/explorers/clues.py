@@ -9,6 +9,7 @@ from typing import Any
 
 from dreamenv.core.files import json_or_none
 from dreamenv.core.outcomes import is_error
+from dreamenv.core.schemas import json_values
 from dreamenv.core.trajectory import Turn
 
 MAX_READ = 20_000
@@ -138,10 +139,10 @@ class Clues:
 
 
 def _data(text: str) -> Any:
-    """JSON, or what Python prints for a list or a dict."""
+    """JSON, a list's items one after another as the MCP SDK sends them, or what Python prints for a list or a dict."""
     if not text.startswith(("[", "{")):
         return None
     try:
-        return json_or_none(text) or ast.literal_eval(text)
+        return json_or_none(text) or json_values(text) or ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
