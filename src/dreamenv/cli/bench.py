@@ -66,7 +66,12 @@ def judge(
     max_tokens: Annotated[int | None, Option("--max-tokens", "--judge-max-tokens", help="By default 32768.")] = None,
     prompts: flags.Prompts = None,
     max_retries: flags.MaxRetries = 3,
-    output_dir: flags.OutputDir = flags.RESULTS,
+    output_dir: Annotated[
+        Path | None,
+        Option(
+            "--output-dir", "--output", "-o", metavar="DIR", help="By default the run's folder if given, or results."
+        ),
+    ] = None,
     domains: flags.Domains = None,
     ids: flags.Ids = None,
     limit: flags.Limit = None,
@@ -83,7 +88,8 @@ def judge(
     with working("Reading the rows"):
         source = predictions / PREDICTIONS if predictions.is_dir() else predictions
         work = Worklist(source, flags.selection(domains, ids, limit), predicted=True)
-    _run_and_score(work, output_dir, None, stage, as_json, html)
+    folder = output_dir or (predictions if predictions.is_dir() else flags.RESULTS)
+    _run_and_score(work, folder, None, stage, as_json, html)
 
 
 @app.command()

@@ -117,6 +117,13 @@ def test_run_and_the_three_stages_give_the_same_files_and_scores(cli, endpoint, 
     assert read_settings(Path(again)).items() >= {"model": "m", "judge": "not recorded"}.items()
 
 
+def test_verdicts_on_a_runs_folder_go_into_that_folder(cli, endpoint):
+    endpoint.respond = play_both
+    cli("bench", "infer", "--data-dir", write("terminal_test.jsonl", [row()]), *endpoint.flags, "-o", "tuned")
+    cli("bench", "judge", "--predictions", "tuned", *judge_flags(endpoint))
+    assert read_settings(Path("tuned"))["judge"] == "j" and not Path("results").exists()
+
+
 def test_outcomes_of_two_runs_pair_by_content():
     write("a.jsonl", [judged(5, "a"), judged(5, "a"), judged(1, "b")])
     write("b.jsonl", [judged(3, "b", id=7), judged(3, "a"), judged(3, "a")])
