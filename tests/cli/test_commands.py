@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -122,6 +123,20 @@ def test_what_needs_no_model_imports_none(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "dreamenv", *arguments]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "typer" in imported and not re.search(r"\| +(torch|openai|transformers)$", imported, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "arguments"),
+    [
+        ("mcp_types", "mcp", ["mcp", "mcp"]),
+        ("mcp_types", "mcp", ["world", "from-mcp", "-o", "w.yaml", "--", "server"]),
+        ("tensorboard", "train", ["train", "sft", "--world", "mcp", "-o", "out"]),
+    ],
+)
+def test_the_advice_for_a_missing_extra_needs_no_checkout(cli, monkeypatch, module, extra, arguments):
+    monkeypatch.setitem(sys.modules, module, None)
+    advice = cli(*arguments).err.partition("Run: ")[2]
+    assert shlex.split(advice) == [sys.executable, "-m", "pip", "install", f"dreamenv[{extra}]"]
 
 
 @pytest.mark.real_model

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from dreamenv.cli.display import progress, show, tell
 from dreamenv.cli.options import ModelOptions, with_shared_options
-from dreamenv.core.errors import InputError
+from dreamenv.core.errors import InputError, install_advice
 
 if TYPE_CHECKING:
     from dreamenv.train.agent.recipe import AgentRecipe
@@ -165,7 +165,7 @@ def _endpoint(role: str, model: str | None, base_url: str | None) -> dict[str, s
 
 def _run(recipe: "Recipe | AgentRecipe", force: bool) -> None:
     if not all(map(find_spec, ("torch", "peft", "trl", "tensorboard"))):
-        raise InputError("Training needs the 'train' extra: pip install '.[train]' in dreamenv's folder.")
+        raise InputError(f"Training needs the 'train' extra. {install_advice('train')}")
     speaks = os.environ.get("RANK", "0") == "0"  # launchers give their processes one terminal
     with progress("Loading") if speaks else nullcontext(lambda text: None) as update:
         from dreamenv.train.prepare import summary

@@ -131,6 +131,7 @@ def warmup(
 
 
 def _with_right_flags(advice: str) -> str:
+    advice = advice.replace("--model NAME --base-url", "--base-url")
     return re.sub(r"--model\b", "A or B", advice).replace("DREAMENV_API_KEY", KEY)
 
 

@@ -1,5 +1,7 @@
 """Every failure that dreamenv reports on purpose. Each message names the cause, the place and the fix."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -44,5 +46,8 @@ def near_miss(word: str, known: Iterable[str]) -> str:
 
 
 def install_advice(extra: str) -> str:
-    """A sentence to append to an error about a missing package."""
-    return f"In dreamenv's folder, run: pip install '.[{extra}]'"
+    """A sentence to append to an error about a missing package.
+
+    This interpreter's pip finds dreamenv installed, from a wheel, git or a folder, and adds only the extra.
+    """
+    return f"Run: {shlex.quote(sys.executable)} -m pip install 'dreamenv[{extra}]'"
