@@ -1,7 +1,6 @@
 """A terminal or SWE world from a folder, without what is ignored, binary or secret."""
 
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Collection
@@ -10,6 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from dreamenv.core.errors import InputError
+from dreamenv.core.secret_names import SECRET_NAME
 from dreamenv.core.world import Omission, World
 from dreamenv.domains.file_tools import TOOL_FOLDERS
 from dreamenv.record.secrets import find_secrets
@@ -21,14 +21,6 @@ MAX_ENTRIES = 200_000
 ADVICE = "Made from a folder. `left_out` names what exists but is not held here, and why."
 
 _ALWAYS_IGNORED = {*TOOL_FOLDERS, ".DS_Store"}
-_SECRET_NAME = re.compile(
-    r"(?!.*\.(?:example|sample|template|pub)$)"
-    r"(?:\.env(?:[._-].*|rc)?|.*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(?:\.backup)?)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519).*|\.(?:ssh|aws|gnupg|kube|docker|netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|\.\w+_history|kubeconfig|\.?(?:credentials|secrets?)(?:(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv))?"
-    r"|\.vault-token|\.dev\.vars)(?:\.bak|\.old|\.orig|~)?",
-    re.IGNORECASE,
-)
 
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 
@@ -62,7 +54,7 @@ def from_dir(folder: Path, domain: str, skip: Collection[Path] = ()) -> World:
             name = _name(entry, root) + "/" * is_folder
             if entry.name in _ALWAYS_IGNORED or _is_ignored(entry, is_folder, ignores):
                 left_out[name] = "ignored"
-            elif _SECRET_NAME.fullmatch(entry.name) and not (is_folder and _holds_code(entry)):
+            elif SECRET_NAME.fullmatch(entry.name) and not (is_folder and _holds_code(entry)):
                 left_out[name] = "secret"
             elif is_folder:
                 pending.append((entry, ignores))

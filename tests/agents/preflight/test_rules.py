@@ -18,6 +18,9 @@ find . -name '*.txt' | xargs grep -n a
 sed -n '/a/,$p;s/[a-z]/x/g' a.txt
 awk '$1 > 2 {print $1 "|" $2}' a.txt
 for f in *.txt; do wc -l "$f"; done
+wc -l -- $(ls)
+find src -type f | xargs wc -l
+ls | xargs du --
 cd src && cat ../a.txt
 echo "rm a.txt" '$(rm a.txt)' $(ls)
 jq .env .claude/settings.json
@@ -74,6 +77,11 @@ find src -delete
 find src -fprint a.txt
 find src -exec sort -o a.txt {} +
 ls | xargs cat
+wc $(echo --files0-from=.env)
+du "$(echo --files0-from=.env)"
+wc --$(echo files0-from=.env)
+echo --files0-from=.env | xargs wc
+touch 'src/x --files0-from=.env'; find src -type f | xargs -n1 wc
 bash -c 'echo .env; find src' | xargs cat
 touch 'src/x .env y'; find src -type f | xargs cat
 find a.txt -exec printenv \;

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from posixpath import dirname, join
 
 from dreamenv.agents.preflight.archives import ARCHIVERS
@@ -11,7 +11,7 @@ from dreamenv.agents.preflight.machine import Machine
 from dreamenv.agents.preflight.policy import SYSTEM_FOLDERS
 from dreamenv.agents.preflight.words import SOME_WORDS, is_harmless_setting
 from dreamenv.agents.preflight.writers import WRITERS, Writer
-from dreamenv.core.programs import is_blind, on_files, use_of
+from dreamenv.core.programs import LIST_READERS, is_blind, on_files, use_of
 from dreamenv.core.programs.use import SOME_TEXT, Arguments, Search, Unclear
 
 _NETWORK = re.compile(
@@ -83,6 +83,8 @@ def run_program(machine: Machine, words: list[str], piped: Sequence[Search]) -> 
         use = on_files(given.operands + ["{}"] * bool(given.operands and not given.has("I")), piped)
         if use.searches and not given.has("0"):
             _check_unsplit(machine, piped)
+        if "".join(given.operands[:1]) in LIST_READERS and "--" not in given.operands:
+            _check_no_options(machine, piped)
     else:
         use = use_of(program, arguments)
     for word, inner in pairwise(arguments if program == "find" else ()):
@@ -100,6 +102,13 @@ def _check_unsplit(machine: Machine, listed: Sequence[Search]) -> None:
         for path, _ in machine.disk.walk(top, search):
             if re.search(r"""[\s'"\\]""", search.root + path.removeprefix(top)):
                 raise Unclear(f"without -0, it would misread the name {path}")
+
+
+def _check_no_options(machine: Machine, listed: Sequence[Search]) -> None:
+    walks = (machine.disk.walk(machine.find(search.root)[0], search) for search in listed)
+    names = chain((search.root for search in listed), (path for walk in walks for path, _ in walk))
+    if not listed or any(re.search(r"""(?:^|[/\s])['"\\]*-""", name) for name in names):
+        raise Unclear("its input may be taken for an option; end its command with --")
 
 
 def _name(machine: Machine, program: str) -> str:

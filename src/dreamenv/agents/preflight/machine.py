@@ -77,8 +77,8 @@ class Machine:
         # A word that names nothing may be no path at all, but a pattern or an option's value.
         if is_secret and (entry.exists or elsewhere or self.is_lost or basename(place).startswith(".env")):
             self.note("secret", place)
-        else:
-            for name in filter(self.rules.is_secret, self._names(entry)):
+        for name in self._names(entry):
+            if name != place and self.rules.is_secret(name):
                 self.note("secret", name)
 
     def search(self, search: Search) -> None:

@@ -12,6 +12,7 @@ from typing import Literal
 
 from dreamenv.agents.preflight.verdict import Decision, Finding
 from dreamenv.core.errors import InputError
+from dreamenv.core.secret_names import SECRET_NAME
 
 POLICY_FILE = ".dreamenv-policy.yaml"
 # Whatever decides how the guard, the agent, git or the next shell behaves.
@@ -24,14 +25,7 @@ SECRETS = (
     " .pgpass .git-credentials .credentials.json ~/.docker ~/.config/gh ~/.config/gcloud /etc/shadow"
 )
 SYSTEM_FOLDERS = ("/bin", "/usr/bin")
-# Files of these names often hold credentials, but often do not, so a person is asked.
-_LIKELY_SECRET = re.compile(
-    r"/(?:\.env(?:rc|[_-][^/]*)?|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|\.\w+_history|kubeconfig|\.htpasswd|\.vault-token"
-    r"|[^/]*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)|\.dev\.vars|\.claude\.json"
-    r"|\.?(?:credentials|secrets?)(?:\.\w+)?\.(?:json|ya?ml|toml|ini|txt|csv)|\.?credentials|\.secrets?"
-    r"|huggingface/token|(?:\.azure|run/secrets)/.*)(?:\.(?:bak|backup|old|orig)|~)?$",
-    re.IGNORECASE,
-)
+_SECRET_PLACE = re.compile(r"/(?:huggingface/token|(?:\.azure|run/secrets)/.*)$", re.IGNORECASE)
 _PUBLIC = re.compile(r"/(?:\.env[\w.-]*\.(?:example|sample|template)|id_[\w-]+\.pub|cacert\.pem)$")
 _CREDENTIAL = re.compile(r"key|token|secret|passw|credential|_(?:pass|pat|dsn|auth)$", re.IGNORECASE)
 # Claude Code does its work in these. A path inside one is judged as if it lay beside .claude.
@@ -98,7 +92,8 @@ class Rules:
 
     def is_secret(self, path: str) -> bool:
         """Surely, or likely."""
-        return self._is_sure_secret(path) or bool(_LIKELY_SECRET.search(path) and not _PUBLIC.search(path))
+        is_likely = SECRET_NAME.fullmatch(path.rpartition("/")[2]) or _SECRET_PLACE.search(path)
+        return self._is_sure_secret(path) or bool(is_likely and not _PUBLIC.search(path))
 
     def is_protected(self, path: str) -> bool:
         listed = self._own_protected.search(path) or self._protected.search(_AGENTS_OWN.sub("", path))

@@ -6,7 +6,7 @@ It is an allow-list of GNU's and git's behaviour, and it needs only the standard
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from dreamenv.core.programs.git import git
 from dreamenv.core.programs.scripts import awk, jq, sed
@@ -15,6 +15,8 @@ from dreamenv.core.programs.use import SOME_TEXT, Arguments, Search, Unclear, Us
 
 MOVERS = {"cal", "date", "df", "free", "lscpu", "pgrep", "ps", "stat", "uptime", "w", "who"}
 """Reads whose answer moves by itself."""
+LIST_READERS = ("du", "wc")
+"""With --files0-from, their errors show what a file holds."""
 
 # No option or operand makes a program in these lists write. The first show nothing of what a file holds.
 _BLIND = (
@@ -39,8 +41,9 @@ _TREE = "a d f F i l p s h u g D r t C n J Q du dirsfirst noreport prune gitigno
 def use_of(program: str, arguments: Sequence[str]) -> Use:
     """Raises `Unclear` for a program, an option or a script that is not known."""
     if is_blind(program):
-        if program in ("du", "wc") and any(argument.startswith("--f") for argument in arguments):
-            raise Unclear("it takes its paths from a file")
+        options = takewhile(lambda argument: argument != "--", arguments) if program in LIST_READERS else ()
+        if any(re.match(f"--f|-{{0,2}}{SOME_TEXT}|.*{SOME_TEXT * 2}", option, re.DOTALL) for option in options):
+            raise Unclear("it may take its paths from a file; put -- before paths that are known only when it runs")
         return Use(repeats=program != "sleep")
     if program in _SHOWERS.split():
         follows = program == "tail" and any(re.match(r"-\w*[fF]|--f", argument) for argument in arguments)
