@@ -16,6 +16,9 @@ from dreamenv.agents.rollout.ledger import open_ledger
 from dreamenv.agents.rollout.plan import Entry
 from dreamenv.agents.rollout.stage import Cast
 from dreamenv.agents.stress import Report
+from dreamenv.agents.warmup.contestant import Contestant, Terms
+from dreamenv.agents.warmup.journal import Journal
+from dreamenv.agents.warmup.suite import Problem, Suite
 from dreamenv.build.vary.ledger import Ledger
 from dreamenv.core.files import validate
 from dreamenv.core.trajectory import read_trajectories
@@ -30,6 +33,8 @@ from dreamenv.record.splits import Split
 from dreamenv.serve.adapters.replay import Replay
 from dreamenv.simulate.library import Library
 from dreamenv.simulate.store import Store
+from dreamenv.train.agent.recipe import AgentRecipe
+from dreamenv.train.output import claimed
 from dreamenv.train.recipe import read_recipe
 
 SAMPLES = Path(__file__).with_name("v1")
@@ -68,6 +73,23 @@ def rollout(path):
         return ledger.scored, ledger.summary().steps
 
 
+def warm_up(path):
+    world = dreamenv.load("world.yaml")
+    suite = Suite("worlds", [Problem("world", world.world.tasks[0], "jars", world, world.async_episode)])
+    kept = Journal(path.parent, suite, "a", Contestant(dreamenv.ScriptedModel(name="m"), Terms()), [0])
+    kept.resume()
+    return list(kept.pending()), [result.steps for result in kept.results.values()]
+
+
+def stage_folder(path):
+    """Work is cleared unless the mark says that it was made with this setup."""
+    (work := Path("out/training/sft")).mkdir(parents=True)
+    shutil.copy(path, work)
+    (work / "rows.jsonl").touch()
+    with claimed(Path("out"), {"sft": "5f0c1d7e"}, force=False):
+        return (work / "rows.jsonl").exists()
+
+
 def replay(path):
     return Replay(path, Path(), False, "")("world.yaml").episode().step(TEA).text
 
@@ -92,6 +114,7 @@ FORMATS = {
     "judged.jsonl": (lambda path: [(o.scores["rules"], r.total_score) for o, r in read_outcomes(path)], [(1, 5)]),
     "journal.sqlite": (journal, ["infer", "judge"]),
     "rollout.jsonl": (rollout, (1, {"fault": 1, "model": 1})),
+    "worlds.a.jsonl": (warm_up, ([], [1])),
     "stress.json": (stress_report, (False, ["lost_reply"])),
     "vary.jsonl": (
         lambda path: Ledger(path.parent, "84cdfce9b325e3d4fd3ed6313b413c38", [], False).entries[0].tasks[0].name,
@@ -108,6 +131,8 @@ FORMATS = {
     "policy.yaml": (lambda path: dreamenv.preflight("touch uv.lock", workspace=".", policy=path).decision, "deny"),
     "split.yaml": (lambda path: read_yaml(Split, path).holds_out(next(read_trajectories(Path("traces.jsonl")))), True),
     "recipe.yaml": (lambda path: [data.turns for data in read_recipe(path).sft.data], [2, None]),
+    "agent-recipe.yaml": (lambda path: read_yaml(AgentRecipe, path).sft.rollouts, [Path("rollout.jsonl")]),
+    "run.json": (stage_folder, True),
     "dreamenv.json": (lambda path: validate(Defaults, json.loads(path.read_text()), "defaults").settings.window, 2048),
 }
 
