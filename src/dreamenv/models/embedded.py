@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from dreamenv.core.errors import InputError, SimulatorError
+from dreamenv.core.errors import InputError, SimulatorError, install_advice
 from dreamenv.core.protocols import Reply, Request
 from dreamenv.core.trajectory import digest
 from dreamenv.models.settings import CACHE_BYTES, Settings
@@ -172,6 +172,6 @@ def _no_collection() -> Iterator[None]:
 def _require_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
         raise InputError(
-            "This step needs a model. Install the 'local' extra (pip install '.[local]' in dreamenv's folder),"
-            " or name a server with --model NAME --base-url URL."
+            "This step needs a model. Name a server with --model NAME --base-url URL,"
+            f" or install the 'local' extra. {install_advice('local')}"
         )
