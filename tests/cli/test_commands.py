@@ -35,6 +35,14 @@ def test_run_prints_one_object_a_step(cli, endpoint):
     assert (result.rows[3]["action"], result.rows[3]["observation"], result.err) == (GET_3, "answer 1", "")
 
 
+def test_each_narrowed_step_is_marked_but_the_same_cut_is_explained_once(cli, endpoint):
+    endpoint.respond = lambda body: says("a long answer " * 10)
+    steps = actions(*(call("close_ticket", id=f"T-{number}") for number in range(10, 50)))
+    result = cli("run", "mcp", steps, "--window", "4096", *endpoint.flags)
+    told = result.err.splitlines()
+    assert 0 < len(told) == len(set(told)) < result.out.count("narrowed") / 2
+
+
 def test_a_store_replays_without_the_server_but_not_for_other_settings(cli, endpoint, monkeypatch):
     monkeypatch.setenv("DREAMENV_MODEL", "m")
     monkeypatch.setenv("DREAMENV_BASE_URL", endpoint.url)

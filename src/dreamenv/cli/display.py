@@ -91,14 +91,10 @@ def show_step(turn: int, action: str, observation: "Observation", seconds: float
     if fault := observation.fault:
         facts += [fault.kind, "applied" if fault.applied else "not applied"]
     facts += ["instructed"] if observation.instruction else []
+    facts += ["narrowed"] if observation.narrowed else []
     if usage := observation.usage:
         facts += [f"{seconds:.1f} s", f"{usage.output_tokens} tokens"]
         facts += [f"{usage.cached_tokens} of {usage.prompt_tokens} prompt tokens cached"] if usage.prompt_tokens else []
     show(f"{turn}> {action}", bold=True)
     show(f"[{', '.join(facts)}]", _COLOURS.get(observation.source))
     show(f"{observation.text.removesuffix(chr(10)) or '(no output)'}\n")
-
-
-def tell_narrowing(turn: int, observation: "Observation") -> None:
-    if observation.narrowed:
-        tell(f"Turn {turn}: to fit the model's window, narrowed {'; '.join(observation.narrowed)}.")

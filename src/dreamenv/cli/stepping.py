@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dreamenv.cli.display import show_step, tell_narrowing, working
+from dreamenv.cli.display import show_step, tell, working
 from dreamenv.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +22,15 @@ LINE_FORM = 'Each line is a JSON string such as "ls", or {"name": "tool", "argum
 def take_step(episode: "Episode", action: Any, progress: str = "", instruction: str = "") -> "Observation":
     with working(f"Simulating {progress}"):
         observation = episode.step(action, instruction)
-    tell_narrowing(episode.steps, observation)
+    if observation.narrowed:
+        _tell_once(f"To fit the model's window, narrowed {'; '.join(observation.narrowed)}.")
     return observation
+
+
+@lru_cache(maxsize=1)
+def _tell_once(text: str) -> None:
+    """A long episode is narrowed in the same way for many steps in a row."""
+    tell(text)
 
 
 def step_and_show(
