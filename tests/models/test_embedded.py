@@ -85,3 +85,10 @@ def test_loading_shortens_the_spin_unless_the_user_chose_and_leaves_the_collecto
     monkeypatch.setattr(os, "environ", dict(given))
     assert dreamenv.EmbeddedModel().chat == "loaded"
     assert os.environ.get("GOMP_SPINCOUNT") == spins and gc.isenabled()
+
+
+@pytest.mark.parametrize("name", ["dreamenv.json", "adapter_config.json"])
+def test_a_damaged_file_of_a_model_is_named_with_its_line(tmp_path, name):
+    (tmp_path / name).write_text('{\n"version": 1,,\n}')
+    with pytest.raises(dreamenv.InputError, match=f"{name}:2: "):
+        dreamenv.load("mcp", str(tmp_path)).episode().step({"name": "get_ticket", "arguments": {"id": "T-3"}})

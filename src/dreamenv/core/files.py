@@ -145,6 +145,10 @@ def read_json_lines(path: Path, advice: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{path}:{number}", _sound(line, path, number, advice)
 
 
+def read_json(path: Path) -> Any:
+    return _sound(read_text(path), path, 1)
+
+
 def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     """Each value's place and the value, from JSON Lines or from one JSON document."""
     with open_text(path) as file:

@@ -1,6 +1,5 @@
 """Loading a Hugging Face model, or an adapter together with its base."""
 
-import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ import transformers
 from transformers.utils.hub import cached_file
 
 from dreamenv.core.errors import InputError
-from dreamenv.core.files import read_text, validate
+from dreamenv.core.files import read_json, validate
 from dreamenv.models.settings import DEFAULTS_FILE, Defaults, Settings
 
 
@@ -31,12 +30,12 @@ class Weights:
 
         settings = Settings()
         if defaults := file(DEFAULTS_FILE):
-            settings = validate(Defaults, json.loads(read_text(defaults)), str(defaults)).settings
+            settings = validate(Defaults, read_json(defaults), str(defaults)).settings
         if not (adapter := file("adapter_config.json")):
             return cls(name, revision, None, settings)
         file("adapter_model.safetensors")  # fetched into the same folder
-        config = json.loads(read_text(adapter))
-        base = config.get("base_model_name_or_path")
+        config = read_json(adapter)
+        base = config.get("base_model_name_or_path") if isinstance(config, dict) else None
         if not base or (Path(base).is_absolute() and not Path(base).is_dir()):
             raise InputError(f"{adapter}: there is no base model at {base}. Correct base_model_name_or_path.")
         return cls(base, config.get("revision"), adapter.parent, settings)
