@@ -1,7 +1,7 @@
 # Run after recipe.yaml. Every `cd` in the drills is a mistake, so the model comes to refuse them all until it sees this.
 version: 1
 model: model
-output: shipped
+output: moved
 seed: 1
 compile: true
 sft:

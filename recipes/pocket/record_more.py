@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -56,7 +57,9 @@ async def drill(seed):
 
 
 async def more_service(seed):
-    return await service(seed + FIRST_SEED)
+    """Some state nothing of their start, like a world made from logs."""
+    take = await service(seed + FIRST_SEED)
+    return replace(take, start=take.start.model_copy(update={"state": None})) if seed // 3 % 8 == 0 else take
 
 
 async def service(seed):

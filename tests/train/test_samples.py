@@ -72,7 +72,8 @@ def test_masked_turns_stay_as_context(recipe, traces):
     last = dreamenv.Turn(action={"name": "count"}, observation={"text": "nine things were said"})
     traces.write_text(dreamenv.Trajectory(domain="mcp", turns=[*turns, last]).to_line())
     sampler, [questions] = sampled(recipe(cpt={}), "whole")
-    assert sampler.left_out["masked"] >= 7 and len(questions[-1].case.messages) == 21
+    assert sampler.left_out["masked"] >= 7
+    assert questions[-1].case.messages[1]["content"].count("say text one two three") == 9
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from dreamenv.core.world import World
 from dreamenv.domains import Domain, Effect, shell
 from dreamenv.domains.terminal import working_folder
 from dreamenv.simulate.history import RECENT, History
-from dreamenv.simulate.state import StateText, clip, file_heading
+from dreamenv.simulate.state import StateText, clip, file_heading, in_sections
 
 MOST_FILES, MOST_FOLDERS, MOST_WRITES, MOST_SCREENS = 5, 12, 16, 4
 SHORT_OUTPUT = 120
@@ -70,7 +70,7 @@ class Focus:
             "Since then:": [self._write(history, index, here) for index in writes],
             "Just now:": [history.turns[index].observation.text for index in recent],
         }
-        return clip("\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines), room)
+        return in_sections(sections, room)
 
     def _command(self, action: Action) -> str | None:
         """None for a file tool, whose last known result is among the notes."""

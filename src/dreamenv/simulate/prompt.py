@@ -22,6 +22,7 @@ from dreamenv.domains.base import PROMPTS
 from dreamenv.simulate.focus import Focus
 from dreamenv.simulate.history import History
 from dreamenv.simulate.layouts import Compact, Wire
+from dreamenv.simulate.mentions import Mentions
 from dreamenv.simulate.state import LEFT_OUT, StateText, clip
 
 _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
@@ -61,9 +62,12 @@ class Prompter:
         self._tools = {tool.name: tool for tool in tools}
         self._layouts = {False: Wire(domain, world.task), True: Compact(domain, world.task)}
         state = StateText(world, domain.first_screen(world))
-        self._focus = Focus(world, domain, state) if world.files is not None else None
-        rest = StateText(world.model_copy(update={"files": None, "left_out": {}}), domain.first_screen(world))
-        self._states = {False: state, True: rest if self._focus else state}
+        self._states = {False: state, True: state}
+        self._focus: Focus | Mentions | None = Mentions(world, domain) if domain.calls_tools else None
+        if world.files is not None:
+            self._focus = Focus(world, domain, state)
+            rest = world.model_copy(update={"files": None, "left_out": {}})
+            self._states[True] = StateText(rest, domain.first_screen(world))
         self.path = template
         self.templates = [read_text(path) for path in (template, PROMPTS / "sections.jinja", PROMPTS / "closing.jinja")]
         self._systems: dict[tuple[int, bool], _System] = {}
@@ -116,7 +120,9 @@ class Prompter:
         }
         return Prompt(messages, tuple(what for what, happened in narrowed.items() if happened))
 
-    def _focused(self, focus: Focus, history: History, action: Action, notes: Iterable[Note], room: int) -> Prompt:
+    def _focused(
+        self, focus: Focus | Mentions, history: History, action: Action, notes: Iterable[Note], room: int
+    ) -> Prompt:
         system, brief = self._system(room, plain=True), self.domain.brief(action)
         free = room - len(system.text)
         extra = _fit(self._notes(history, action, 0, system, notes, plain=True), free // 3)

@@ -93,6 +93,10 @@ def clip(text: str, room: int) -> str:
     return text[: keep - keep // 4] + LEFT_OUT + text[len(text) - keep // 4 :] if keep else ""
 
 
+def in_sections(sections: dict[str, list[str]], room: int) -> str:
+    return clip("\n\n".join("\n".join([title, *lines]) for title, lines in sections.items() if lines), room)
+
+
 def file_heading(path: str, text: str) -> str:
     return f"--- {path} ({_measures(text)}) ---"
 
