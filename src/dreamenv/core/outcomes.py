@@ -53,8 +53,10 @@ def is_passing(text: str, failed: bool) -> bool:
     """
     if failed or text.startswith("Traceback"):
         return bool(_PASSING.search(text[:2_000]) or _PASSING.search(text[-500:]))
-    if len(text) > 600 or not _PASSING.search(text):
-        return False
+    return len(text) <= 600 and _may_be_a_notice(text) and bool(_PASSING.search(text))  # the search is the slow part
+
+
+def _may_be_a_notice(text: str) -> bool:
     body = json_or_none(text)
     if isinstance(body, dict):
         return bool(body.get("error")) or _is_envelope(body)

@@ -155,7 +155,7 @@ class Pipeline:
 
         if files and not refusal(action, position.rules.tools, True) and (last_known := files.last_known(action)):
             yield Note("The result from the files as last known; other writes or files may change it", last_known.text)
-        facts = self.store.reads(scope, states)
+        facts = self.store.reads(scope, states, history.shown)
         own = {(turn.action.text, turn.observation.text) for turn in history.turns[-RECENT:]} if facts else set()
         facts = [fact for fact in facts if (fact[1].action.text, fact[1].observation.text) not in own]
         ranking = Ranking(f"{self.domain.label(turn.action)} {turn.observation.text}" for _, turn in facts)

@@ -3,8 +3,9 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from dreamenv.core.errors import InputError
@@ -73,17 +74,15 @@ class Store:
         with self._guarded():
             return self._db.execute(_INSERT, row).rowcount == 1
 
-    def reads(self, scope: str, states: Sequence[str]) -> list[tuple[str, Turn]]:
-        """The latest reads answered in any of `states`, oldest first, each with its state."""
+    def reads(self, scope: str, states: Sequence[str], seen: Container[str] = ()) -> list[tuple[str, Turn]]:
+        """The latest reads answered in any of `states`, oldest first, each with its state. `seen` has keys to skip."""
         with self._guarded():
             rows = self._db.execute(
-                "SELECT read_in_state, action, text, is_error FROM answers"
+                "SELECT key, read_in_state, action, text, is_error FROM answers"
                 " WHERE scope = ? AND read_in_state IN (SELECT value FROM json_each(?)) ORDER BY rowid DESC LIMIT ?",
                 (scope, json.dumps(states), RECENT_READS),
             ).fetchall()
-        return [
-            (s, Turn(action=Action(json.loads(action)), observation=_known(*seen))) for s, action, *seen in rows[::-1]
-        ]
+        return [(row[1], _read(*row[2:])) for row in rows[::-1] if row[0] not in seen]
 
     def export(self, scope: str, after: int = 0) -> tuple[list[Row], int]:
         """The answers in `scope` since the mark `after`, oldest first, and the mark to pass next time."""
@@ -115,6 +114,12 @@ class Store:
                 yield
         except (sqlite3.Error, OSError) as error:
             raise InputError(f"{self._path or 'The store'}: cannot be used as a store: {error}.") from None
+
+
+@lru_cache(maxsize=4 * RECENT_READS)
+def _read(action: str, text: str, is_error: int) -> Turn:
+    """Each step of an episode asks for nearly the same reads again."""
+    return Turn(action=Action(json.loads(action)), observation=_known(text, is_error))
 
 
 def _known(text: str, is_error: int) -> Observation:
