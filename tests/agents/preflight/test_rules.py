@@ -81,6 +81,9 @@ wc $(echo --files0-from=.env)
 du "$(echo --files0-from=.env)"
 wc --$(echo files0-from=.env)
 echo --files0-from=.env | xargs wc
+du --exclude -- --files0-from=.env
+du -X -- $(echo --files0-from=.env)
+echo --files0-from=.env | xargs -I{} wc {} --
 touch 'src/x --files0-from=.env'; find src -type f | xargs -n1 wc
 bash -c 'echo .env; find src' | xargs cat
 touch 'src/x .env y'; find src -type f | xargs cat

@@ -11,7 +11,7 @@ from dreamenv.agents.preflight.machine import Machine
 from dreamenv.agents.preflight.policy import SYSTEM_FOLDERS
 from dreamenv.agents.preflight.words import SOME_WORDS, is_harmless_setting
 from dreamenv.agents.preflight.writers import WRITERS, Writer
-from dreamenv.core.programs import LIST_READERS, is_blind, on_files, use_of
+from dreamenv.core.programs import LIST_READERS, is_blind, on_files, possible_options, use_of
 from dreamenv.core.programs.use import SOME_TEXT, Arguments, Search, Unclear
 
 _NETWORK = re.compile(
@@ -80,10 +80,11 @@ def run_program(machine: Machine, words: list[str], piped: Sequence[Search]) -> 
         if given.values("I") not in ([], ["{}"]):
             raise Unclear("only {} is known as its placeholder")
         _name(machine, "".join(given.operands[:1]) or "echo")
-        use = on_files(given.operands + ["{}"] * bool(given.operands and not given.has("I")), piped)
+        command = given.operands + ["{}"] * bool(given.operands and not given.has("I"))
+        use = on_files(command, piped)
         if use.searches and not given.has("0"):
             _check_unsplit(machine, piped)
-        if "".join(given.operands[:1]) in LIST_READERS and "--" not in given.operands:
+        if "".join(command[:1]) in LIST_READERS and "{}" in " ".join(possible_options(command[1:])):
             _check_no_options(machine, piped)
     else:
         use = use_of(program, arguments)

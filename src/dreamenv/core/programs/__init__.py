@@ -6,7 +6,7 @@ It is an allow-list of GNU's and git's behaviour, and it needs only the standard
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from dreamenv.core.programs.git import git
 from dreamenv.core.programs.scripts import awk, jq, sed
@@ -41,7 +41,7 @@ _TREE = "a d f F i l p s h u g D r t C n J Q du dirsfirst noreport prune gitigno
 def use_of(program: str, arguments: Sequence[str]) -> Use:
     """Raises `Unclear` for a program, an option or a script that is not known."""
     if is_blind(program):
-        options = takewhile(lambda argument: argument != "--", arguments) if program in LIST_READERS else ()
+        options = possible_options(arguments) if program in LIST_READERS else ()
         if any(re.match(f"--f|-{{0,2}}{SOME_TEXT}|.*{SOME_TEXT * 2}", option, re.DOTALL) for option in options):
             raise Unclear("it may take its paths from a file; put -- before paths that are known only when it runs")
         return Use(repeats=program != "sleep")
@@ -53,6 +53,14 @@ def use_of(program: str, arguments: Sequence[str]) -> Use:
     if program not in _PROGRAMS:
         raise Unclear("what it does cannot be told from its arguments")
     return _PROGRAMS[program](arguments)
+
+
+def possible_options(arguments: Sequence[str]) -> Sequence[str]:
+    """Of du or wc: the words before a `--`, unless that may be an option's value."""
+    for index, (before, word) in enumerate(pairwise(["", *arguments])):
+        if word == "--" and not re.fullmatch(f"--.*|-.*[BdtX{SOME_TEXT}]", before, re.DOTALL):
+            return arguments[:index]
+    return arguments
 
 
 def is_blind(program: str) -> bool:
