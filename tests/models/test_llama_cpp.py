@@ -57,10 +57,12 @@ def test_a_reply_cut_off_by_the_token_limit_is_a_failure(url):
 
 
 def test_a_prompt_that_the_server_refuses_as_too_long_is_narrowed(url):
-    episode = dreamenv.load("mcp", model(url, plain=True, temperature=0, window=100_000)).episode()
-    for n in range(30):
-        episode.observe(call("assign_ticket", id="T-1", team="billing"), f'{{"id": "T-1", "revision": {n}}}')
-    assert any("history" in what for what in episode.step(call("close_ticket", id="T-1")).narrowed)
+    world = dreamenv.World(domain="terminal")  # with no files, so a plain model is shown the history
+    episode = dreamenv.load(world, model(url, plain=True, temperature=0, window=100_000)).episode()
+    prompt = episode.screen.strip()
+    for n in range(40):
+        episode.observe(f"echo {n}", f"{prompt} echo {n}\n{n}\n{prompt}")
+    assert any("history" in what for what in episode.step("echo 40").narrowed)
 
 
 def test_a_wrong_key_is_named(url):
