@@ -1,6 +1,7 @@
 """An OpenAI-compatible server on loopback, for the faults that a real one cannot be made to show."""
 
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,6 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 def says(text, **delta):
     return [chunk({"content": f"<predicted_observation>{text}</predicted_observation>", **delta}, "stop")]
+
+
+def plays_a_shell(body):
+    """Well enough for `echo`, `pwd`, and `cat` of a world's only file."""
+    command = re.findall(r'"keystrokes": "(.*)\\n"', body["messages"][-1]["content"])[0]
+    notes = body["messages"][0]["content"].partition(" bytes) ---\n")[2]
+    output = {"cat": notes, "pwd": "/workspace"}.get(command[:3], command[5:])
+    return says(f"root@host:/workspace# {command}\n{output}\nroot@host:/workspace#")
 
 
 def chunk(delta, finish=None):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from bench_rows import play_both, read, row, verdict, write, writes
-from fake_endpoint import says
+from fake_endpoint import plays_a_shell, says
 from mcp import Client, StdioServerParameters
 from support import ROOT, counting_model
 
@@ -96,13 +96,7 @@ def test_the_benchmark_guide(follow, endpoint, monkeypatch):
 
 
 def test_the_llama_cpp_guide(follow, endpoint):
-    def shell(body):
-        command = re.findall(r'"keystrokes": "(.*)\\n"', body["messages"][-1]["content"])[0]
-        notes = body["messages"][0]["content"].partition(" bytes) ---\n")[2]
-        output = {"cat": notes, "pwd": "/workspace"}.get(command[:3], command[5:])
-        return says(f"root@host:/workspace# {command}\n{output}\nroot@host:/workspace#")
-
-    endpoint.respond = shell
+    endpoint.respond = plays_a_shell
     Path("project").mkdir()
     Path("project/notes.txt").write_text("Order a seal.\n")
     (*_, first, second), _ = follow("llama-cpp")

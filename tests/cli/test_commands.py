@@ -11,7 +11,7 @@ from pathlib import Path
 import helpdesk
 import pytest
 import typer
-from fake_endpoint import refuses, says
+from fake_endpoint import plays_a_shell, refuses, says
 from support import ROOT, call
 
 from dreamenv.cli import app
@@ -106,13 +106,7 @@ def test_from_traces_keeps_a_world_that_may_have_been_corrected(cli):
 
 
 def test_check_exposes_a_broken_model(cli, endpoint):
-    def sound(body):
-        command = re.findall(r'"keystrokes": "(.*)\\n"', body["messages"][-1]["content"])[0]
-        notes = body["messages"][0]["content"].partition(" bytes) ---\n")[2]
-        output = {"cat": notes, "pwd": "/workspace"}.get(command[:3], command[5:])
-        return says(f"root@host:/workspace# {command}\n{output}\nroot@host:/workspace#")
-
-    endpoint.respond = sound
+    endpoint.respond = plays_a_shell
     assert "reproduced 100%" in cli("world", "check", "os", "--try-model", *endpoint.flags).out
     endpoint.respond = lambda body: says("!!!!")
     result = cli("world", "check", "mcp", "--try-model", *endpoint.flags)
